@@ -1,8 +1,13 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+STATIC := kernelindex/static
+FORMAT_CSS := $(BIN)/css-beautify --indent-size 2 --end-with-newline --space-around-combinator
+FORMAT_JS := $(BIN)/js-beautify --indent-size 2 --end-with-newline --brace-style collapse,preserve-inline
+# In these plain-text templates, a break in a long line would be a break in the output.
+UNBREAKABLE := llms.txt account_already_exists_message.txt
 
-.PHONY: run install test lint runner gpu-check bench
+.PHONY: run install test lint format runner gpu-check bench
 
 run: .venv/.installed
 	$(BIN)/python manage.py serve --port $(PORT)
@@ -17,6 +22,18 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/djlint templates --check --lint
+	$(FORMAT_CSS) --check $(STATIC)/*.css
+	$(FORMAT_JS) --check $(STATIC)/*.js
+	@# The formatters leave a line long where a break could show on the page, so this lists lines over 120 characters.
+	! LC_ALL=C.UTF-8 grep -rnE '^.{121}' $(UNBREAKABLE:%=--exclude=%) templates $(STATIC)
+
+format: .venv/.installed
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	$(BIN)/djlint templates --reformat --quiet --warn
+	$(FORMAT_CSS) --replace $(STATIC)/*.css
+	$(FORMAT_JS) --replace $(STATIC)/*.js
 
 runner: .venv/.torch
 	$(BIN)/python manage.py local_runner
