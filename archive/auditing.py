@@ -11,12 +11,11 @@ from django.db import models
 from archive.snapshot import snapshot
 from backplane.bulk import batches
 from backplane.triggers import missing_triggers
-from reruns.models import SignedResult
-from reruns.signed_results import audit_results
-from runs.manifests.digests import text_digest
-from runs.manifests.entries import ImplementationEntry, OperationEntry
-from runs.manifests.errors import RecordError
-from runs.manifests.manifest import (
+from kernelindex_kit.policy.comparison import comparison_key
+from kernelindex_kit.records.digests import text_digest
+from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.manifest import (
     ENVIRONMENT,
     IMPLEMENTATION,
     OPERATION,
@@ -27,8 +26,9 @@ from runs.manifests.manifest import (
     Manifest,
     Role,
 )
+from reruns.models import SignedResult
+from reruns.signed_results import audit_results
 from runs.models import Artifact, Environment, Group, Implementation, Operation, Project, Protocol, Run, Tally, Workload
-from runs.policy.comparison import comparison_key
 from runs.publishing import rows
 from runs.publishing.derivation import derive
 from runs.publishing.standings import GROUPS_AT_ONCE

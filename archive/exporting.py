@@ -1,4 +1,4 @@
-"""Writing the public catalog as `runs.importers.catalog` reads it. Only what is listed here leaves the index."""
+"""Writing the public catalog as the catalog importer reads it. Only what is listed here leaves the index."""
 
 import os
 from collections import Counter, defaultdict
@@ -14,9 +14,10 @@ from django.utils import timezone
 
 from archive.snapshot import snapshot
 from backplane.bulk import batches
+from kernelindex_kit.importers.catalog import VERSION
+from kernelindex_kit.policy.evidence import Level
 from reruns.models import Rerun
 from reruns.signed_results import ResultRow, result_rows
-from runs.importers.catalog import VERSION
 from runs.models import (
     Alias,
     Artifact,
@@ -29,7 +30,6 @@ from runs.models import (
     Source,
     Workload,
 )
-from runs.policy.evidence import Level
 
 Row = dict[str, Any]
 

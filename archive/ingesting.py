@@ -13,11 +13,11 @@ from tqdm import tqdm
 
 from archive.rehearsal import Rehearsal
 from backplane.turns import give_way
+from kernelindex_kit.importers.reading import Reading
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.entries import Record, SignedResultEntry
+from kernelindex_kit.records.errors import Problem, RecordError
 from reruns.signed_results import import_result_row
-from runs.importers.reading import Reading
-from runs.manifests.bundle import Bundle
-from runs.manifests.entries import Record, SignedResultEntry
-from runs.manifests.errors import Problem, RecordError
 from runs.publishing.publish import batches_of, publish_in_turns
 
 T = TypeVar("T")

@@ -12,10 +12,9 @@ import orjson
 from django.db import models
 
 from archive.snapshot import snapshot
-from reruns.signed_results import another_history, check_result_row
-from runs.manifests.artifact import File
-from runs.manifests.digests import text_digest
-from runs.manifests.entries import (
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.digests import text_digest
+from kernelindex_kit.records.entries import (
     ImplementationEntry,
     OperationEntry,
     Record,
@@ -24,7 +23,8 @@ from runs.manifests.entries import (
     WorkloadEntry,
     records_of,
 )
-from runs.manifests.errors import RecordError
+from kernelindex_kit.records.errors import RecordError
+from reruns.signed_results import another_history, check_result_row
 from runs.models import Artifact, Implementation, Operation, Workload
 from runs.publishing import entries
 from runs.publishing.admission import arrivals_of, check_new_runs, held_runs

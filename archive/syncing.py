@@ -15,12 +15,12 @@ from pydantic import Field, StringConstraints, TypeAdapter
 from typing_extensions import TypedDict
 
 from archive.ingesting import Ingested, ingest
-from runs.importers import catalog
-from runs.importers.formats import BASELINES, read_path
-from runs.importers.kernelbench_checkout import REPOSITORY
-from runs.importers.reading import Options
-from runs.manifests.errors import Problem, RecordError
-from runs.manifests.validation import validate
+from kernelindex_kit.importers import catalog
+from kernelindex_kit.importers.formats import BASELINES, read_path
+from kernelindex_kit.importers.kernelbench_checkout import REPOSITORY
+from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.records.errors import Problem, RecordError
+from kernelindex_kit.records.validation import validate
 
 MOST_POINTER_BYTES = 2**16
 MOST_EXPORT_BYTES = 2**32

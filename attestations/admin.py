@@ -13,9 +13,9 @@ from accounts.moderation import Choice, DecisionAdmin, by_keyword
 from attestations import triage
 from attestations.models import UNSETTLED, Note, NoteType, Report, ReportState
 from attestations.reading import ratio_to_claim
+from kernelindex_kit.policy.figures import figure, significant
 from reruns.requesting import why_not_rerunnable
 from runs.admin import RETRACTION, TITLED, link_to_run
-from runs.policy.figures import figure, significant
 
 TOLD = "The reporter is told your reason."
 MOST_SHOWN = 50

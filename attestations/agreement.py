@@ -3,9 +3,9 @@
 from accounts.refusal import Refusal
 from attestations.models import Mismatch, Note, NoteType
 from attestations.reading import claimed_ns
-from runs.policy.evidence import TOLERANCE
-from runs.policy.figures import figure, significant
-from runs.policy.hardware import card_named, unknown_card_remark
+from kernelindex_kit.policy.evidence import TOLERANCE
+from kernelindex_kit.policy.figures import figure, significant
+from kernelindex_kit.policy.hardware import card_named, unknown_card_remark
 
 
 class Disagreement(Refusal):

@@ -22,11 +22,11 @@ from attestations.models import Category, NoteType, ReportState
 from attestations.notes import post_attestation
 from attestations.reports import file_report
 from backplane.stamps import cacheable, depends_on
+from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.manifest import ENVIRONMENT
+from kernelindex_kit.records.values import LARGEST, Positive
 from runs.lookup import run_or_404
-from runs.manifests.errors import RecordError
-from runs.manifests.manifest import ENVIRONMENT
-from runs.manifests.values import LARGEST, Positive
-from runs.policy.hardware import card_of
 
 router = Router(tags=["attestations"])
 

@@ -18,9 +18,9 @@ from attestations.agreement import check_agreement
 from attestations.markup import html_of
 from attestations.models import Flag, Note
 from backplane.stamps import mark_changed
+from kernelindex_kit.policy.notices import in_full
 from runs.following import tell_followers
 from runs.models import Follow, Run
-from runs.policy.notices import in_full
 
 MOST_REPLIES = 50
 # The same post within this time is a double click or a retry.

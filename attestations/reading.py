@@ -14,8 +14,8 @@ from typing_extensions import TypedDict
 from attestations.models import VISIBLE, Mismatch, Note, NoteQuerySet, NoteType
 from backplane.paging import FIRST, Page, Pager
 from backplane.prepared import prepared
+from kernelindex_kit.policy.figures import nanoseconds
 from runs.models import Run
-from runs.policy.figures import nanoseconds
 
 PAGE = 10
 # A list of notes shows each one's latest replies. The rest are on the pages of its replies.

@@ -10,11 +10,11 @@ from attestations.composer import Composer
 from attestations.forms import AttestationForm, ReportForm
 from attestations.models import Mismatch, Note, NoteType
 from attestations.reading import Thread, claimed_ns, tally_of, threads_of
+from kernelindex_kit.policy.evidence import TOLERANCE
+from kernelindex_kit.policy.figures import figure, significant
 from runs.charts import interval_bar
 from runs.facts import environment_facts
 from runs.models import Run
-from runs.policy.evidence import TOLERANCE
-from runs.policy.figures import figure, significant
 
 _TALLY_WORDS = {
     "reproduced": "reproduced it",

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from django.core.exceptions import ValidationError
 
-from runs.manifests.values import LARGEST, NANOSECONDS
+from kernelindex_kit.records.values import LARGEST, NANOSECONDS
 
 _TIME = re.compile(r"[~≈]?\s*([0-9.,]{1,30})(e[-+]?[0-9]{1,2})?\s*([^\W\d]*)\.?")
 _UNIT = re.compile(r"(n|nano|u|μ|micro|m|milli|)(?:s|secs?|seconds?)")

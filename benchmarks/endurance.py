@@ -96,7 +96,9 @@ def _start_runner(site: Site) -> str:
     shutil.copy(EXAMPLE, examples)
     runner = site.index.spawn("local_runner", "--examples", examples, "--device", "cpu", "--threads", 1)
     wait_for(lambda: "Serving" in site.index.log.read_text() or runner.poll() is not None, 600)
-    return site.index.shell("from runs.policy.sources import EXAMPLES; print(Run.objects.get(source=EXAMPLES).pk)")
+    return site.index.shell(
+        "from kernelindex_kit.policy.sources import EXAMPLES; print(Run.objects.get(source=EXAMPLES).pk)"
+    )
 
 
 def _request_rerun(site: Site, run: str) -> None:

@@ -16,10 +16,10 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from runner.harness import Machine, describe_environment, measure
-from runner.harness.sandbox import KEEP_FREED_MEMORY
-from runner.harness.subjects import module_subject
-from runs.policy.hardware import CPU_VENDOR, card_of
+from kernelindex_kit.harness import Machine, describe_environment, measure
+from kernelindex_kit.harness.sandbox import KEEP_FREED_MEMORY
+from kernelindex_kit.harness.subjects import module_subject
+from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 # Each example's batch axis, and a size at which it takes over 1 ms on an H100.

@@ -12,7 +12,7 @@ RUNS = int(os.environ.get("RUNS", 1_000_000))
 
 _PUBLISH = """
 import json, sys, time
-from runs.manifests.bundle import parse_bundle
+from kernelindex_kit.records.bundle import parse_bundle
 from runs.publishing.publish import publish
 bundle = parse_bundle(json.loads({!r}))
 started = time.perf_counter()

@@ -84,7 +84,7 @@ class Site:
 @contextmanager
 def empty_site(*, on_postgres: bool) -> Iterator[Site]:
     environ = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
-    environ["PYTHONPATH"] = str(ROOT)
+    environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(ROOT / "kit")])
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kernelindex-bench-")))
         postgres = stack.enter_context(Postgres()) if on_postgres else None

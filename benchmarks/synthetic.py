@@ -14,8 +14,8 @@ from uuid import UUID
 import orjson
 import zstandard
 
-from runs.manifests.digests import text_digest
-from runs.manifests.manifest import IMPLEMENTATION, OPERATION, WORKLOAD
+from kernelindex_kit.records.digests import text_digest
+from kernelindex_kit.records.manifest import IMPLEMENTATION, OPERATION, WORKLOAD
 
 Line = tuple[str, dict[str, Any]]
 

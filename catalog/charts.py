@@ -13,10 +13,10 @@ from catalog.plots import WIDEST_LINEAR, Point, Scale, plot
 from catalog.reads.runs import Entry, GroupLine, Holder
 from catalog.reads.survey import Surveyed
 from catalog.reads.sweep import Plotted, Sweep
+from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.notices import in_brief
 from runs.charts import interval_bar
 from runs.models import Run
-from runs.policy.figures import figure
-from runs.policy.notices import in_brief
 
 # A bar is cut off at this many times the median, so that one slow run does not flatten all the others.
 LONGEST_BAR = 4

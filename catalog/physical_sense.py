@@ -1,9 +1,9 @@
 """A run's time as a rate, in words."""
 
 from catalog.reads.runs import GroupLine
+from kernelindex_kit.policy.figures import nanoseconds, significant
+from kernelindex_kit.policy.physics import Rate, Work, rates, work_of
 from runs.models import Group, Run
-from runs.policy.figures import nanoseconds, significant
-from runs.policy.physics import Rate, Work, rates, work_of
 
 
 def rates_at(value: float | None, work: Work | None, group: Group | GroupLine) -> list[Rate]:

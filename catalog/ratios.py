@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Protocol
 
-from runs.policy.comparison import direction
-from runs.policy.figures import nanoseconds, significant
+from kernelindex_kit.policy.comparison import direction
+from kernelindex_kit.policy.figures import nanoseconds, significant
 
 
 class Valued(Protocol):

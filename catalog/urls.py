@@ -1,8 +1,26 @@
 from django.urls import path, re_path
 
-from catalog.views import badges, compare, crawlers, directories, docs, implementation, operation, records
+from catalog.views import (
+    badges,
+    compare,
+    crawlers,
+    directories,
+    docs,
+    downloads,
+    implementation,
+    operation,
+    records,
+    run,
+    search,
+)
 
 urlpatterns = [
+    # Patterns are tried in order, so the busiest come first.
+    path("runs/<reference>", run.run_page, name="run"),
+    path("runs/<reference>/cite.<extension>", downloads.citation_file, name="citation"),
+    path("artifacts/<digest>", downloads.artifact_file, name="artifact"),
+    path("search", search.search_page, name="search"),
+    path("search/suggestions", search.suggestions, name="search_suggestions"),
     path("", records.home),
     path("operations", directories.operations),
     path("operations/<slug>", operation.operation),

@@ -94,7 +94,7 @@ def _only_known_parameters(run: Callable[..., HttpResponse]) -> Callable[..., Ht
 
 api = Api(title="KernelIndex API", version="1", urls_namespace="api", docs=Reference())
 api.add_decorator(_only_known_parameters, mode="view")
-for module in ("catalog", "runs.search", "attestations", "reruns", "submissions"):
+for module in ("catalog", "attestations", "reruns", "submissions"):
     api.add_router("", f"{module}.api.router")
 api.exception_handler(BadRequest)(bad_request)
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 from django.conf import settings
@@ -38,7 +39,7 @@ _STEPS = {
 RULES = (
     "attestations/agreement.py",
     "attestations/markup.py",
-    "runs/policy/*.py",
+    "kernelindex_kit/policy/*.py",
     "runs/publishing/*.py",
     "runs/search/*.py",
 )
@@ -78,12 +79,18 @@ def rederive(say: Say) -> None:
 @cache
 def rules_version() -> str:
     """A digest of the code that decides what is stored, so that nobody has to remember to raise a number."""
-    root = Path(__file__).parent.parent
     digest = hashlib.sha256()
     for pattern in RULES:
-        for path in sorted(root.glob(pattern)):
+        for path in rule_files(pattern):
             digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def rule_files(pattern: str) -> list[Path]:
+    """A pattern starts with a package's name, since the kit lies in another folder in a checkout than in a wheel."""
+    package, _, inside = pattern.partition("/")
+    folder = Path(import_module(package).__path__[0])
+    return sorted(folder.glob(inside))
 
 
 def _is_derived() -> bool:

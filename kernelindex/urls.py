@@ -7,12 +7,10 @@ from kernelindex.api import api
 urlpatterns = [
     # Patterns are tried in order, so the busiest come first.
     path("api/v1/", api.urls),
-    path("", include("runs.urls")),
+    path("", include("catalog.urls")),
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("metrics", metrics.metrics),
-    path("", include("catalog.urls")),
-    path("", include("runs.search.urls")),
     path("", include("attestations.urls")),
     path("", include("reruns.urls")),
     path("", include("submissions.urls")),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runs.policy.figures import figure
+from kernelindex_kit.policy.figures import figure
 
 BINS = 30
 

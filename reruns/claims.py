@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from backplane.prepared import prepared
-from runs.importers.definition import workloads_digest
-from runs.manifests.job import Claim
+from kernelindex_kit.importers.definition import workloads_digest
+from kernelindex_kit.policy.rerunnable import why_never_rerun
+from kernelindex_kit.policy.runnable import why_not_runnable
+from kernelindex_kit.policy.sources import COMMUNITY, RERUNS
+from kernelindex_kit.policy.verdict import claimed_time
+from kernelindex_kit.records.job import Claim
 from runs.models import Artifact, Run
-from runs.policy.rerunnable import why_never_rerun
-from runs.policy.runnable import why_not_runnable
-from runs.policy.sources import COMMUNITY, RERUNS
-from runs.policy.verdict import claimed_time
 
 _held = prepared(lambda digest: Artifact.objects.held().filter(pk=digest).values_list("pk"))
 

@@ -7,14 +7,14 @@ import orjson
 
 from accounts.decisions import decisions_on
 from accounts.models import Decision
+from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.policy.verdict import claimed_time, differences
+from kernelindex_kit.records.signed_result import parse_result
 from reruns.charts import SampleCharts
 from reruns.models import Rerun
 from runs.charts import interval_bar
-from runs.manifests.signed_result import parse_result
 from runs.models import Artifact
-from runs.policy.figures import figure
-from runs.policy.hardware import card_of
-from runs.policy.verdict import claimed_time, differences
 
 MOST_CHARTED_CASES = 16
 

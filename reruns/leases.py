@@ -8,11 +8,11 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from accounts.refusal import Refusal
+from kernelindex_kit.records.job import Job
 from reruns.claims import claim_of, is_trusted, why_not_measurable
 from reruns.models import LEASE, Rerun, RerunQuerySet, Runner, State
 from reruns.requesting import cooling_off
 from reruns.states import changing, move
-from runs.manifests.job import Job
 
 MOST_LOST_LEASES = 3
 

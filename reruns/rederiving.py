@@ -1,8 +1,8 @@
 from django.db.models import F, OuterRef, Subquery
 
+from kernelindex_kit.policy.hardware import card_named
 from reruns.models import Rerun, Runner
 from runs.models import Run
-from runs.policy.hardware import card_named
 from runs.publishing.lock import catalog_write
 
 

@@ -13,12 +13,12 @@ from accounts.models import User
 from accounts.refusal import Refusal
 from backplane.prepared import prepared
 from backplane.stamps import mark_changed
+from kernelindex_kit.policy.evidence import CONCLUSIVE
+from kernelindex_kit.policy.verdict import why_unmatchable
 from reruns.claims import is_trusted, why_not_measurable
 from reruns.models import OPEN, Rerun, RerunQuerySet, Runner, State
 from reruns.states import changing, move
 from runs.models import Run, Verdict
-from runs.policy.evidence import CONCLUSIVE
-from runs.policy.verdict import why_unmatchable
 
 # Without it, anyone could ask again and again until a measurement was lucky.
 COOLING_OFF = timedelta(days=30)

@@ -6,16 +6,16 @@ from typing import Any
 from accounts.models import User
 from accounts.refusal import Refusal
 from backplane.wakeups import wake
+from kernelindex_kit.importers.measurement import bundle_of
+from kernelindex_kit.policy.sources import RERUNS
+from kernelindex_kit.policy.verdict import VERSION, judge
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.signed_result import Result, parse_result
 from reruns.claims import is_trusted
 from reruns.leases import require_lease
 from reruns.models import Rerun, Runner, SignedResult, State
 from reruns.states import changing, move
-from runs.importers.measurement import bundle_of
-from runs.manifests.bundle import Bundle
-from runs.manifests.signed_result import Result, parse_result
 from runs.models import Run, Verdict
-from runs.policy.sources import RERUNS
-from runs.policy.verdict import VERSION, judge
 from runs.publishing.lock import catalog_write
 from runs.publishing.publish import publish
 from runs.publishing.verdicts import overrule_verdict, record_verdict

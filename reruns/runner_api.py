@@ -16,14 +16,14 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from accounts.refusal import Refusal
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.job import Nonce
+from kernelindex_kit.records.signatures import is_signed, request_message
+from kernelindex_kit.records.validation import validate
+from kernelindex_kit.records.values import Text50, Text2000
 from reruns.leases import claim_job, fail_job, record_heartbeat
 from reruns.models import Rerun, Runner
 from reruns.results import accept_result
-from runs.manifests.errors import RecordError
-from runs.manifests.job import Nonce
-from runs.manifests.signatures import is_signed, request_message
-from runs.manifests.validation import validate
-from runs.manifests.values import Text50, Text2000
 
 MOST_CLOCK_SKEW = 300
 _HEADER = re.compile(r"Runner ([0-9a-f]{64}) ([0-9]{1,12}) ([0-9a-f]{128})")

@@ -9,9 +9,9 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.models import User
 from accounts.refusal import Refusal
+from kernelindex_kit.records.signatures import PUBLIC_KEY
 from reruns.leases import take_back
 from reruns.models import Rerun, Runner
-from runs.manifests.signatures import PUBLIC_KEY
 from runs.models import Verdict
 from runs.publishing.lock import catalog_write
 from runs.publishing.verdicts import trust_key

@@ -7,14 +7,14 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from accounts.refusal import Refusal
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.sources import RERUNS
 from reruns.claims import is_trusted
 from reruns.leases import take_back, waiting_for
 from reruns.models import Rerun, Runner, State
 from reruns.requesting import COOLING_OFF, open_rerun, why_not_rerunnable
 from reruns.states import send_to_queue
 from runs.models import Run, Source
-from runs.policy.evidence import Level
-from runs.policy.sources import RERUNS
 
 
 def sweep() -> None:

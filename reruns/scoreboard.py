@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.db.models import Count, Q
 
 from backplane.stamps import CATALOG, read_stamps
+from kernelindex_kit.policy.evidence import Level, Outcome
 from runs.models import Gpu, Source, Verdict
-from runs.policy.evidence import Level, Outcome
 
 _COUNTED = {
     "rerun": Q(),

@@ -10,16 +10,16 @@ from pydantic import TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from accounts.decisions import decisions_on
+from kernelindex_kit.policy.verdict import VERSION, judge
+from kernelindex_kit.records.errors import Problem, RecordError
+from kernelindex_kit.records.signed_result import Result, parse_result
+from kernelindex_kit.records.validation import STRICT, validate
+from kernelindex_kit.records.values import Instant, Text100
 from reruns.models import Rerun, Runner, SignedResult, State
 from reruns.results import decide, own_bundle
 from reruns.runners import set_revocation
 from runs.lookup import find_run, run_or_404
-from runs.manifests.errors import Problem, RecordError
-from runs.manifests.signed_result import Result, parse_result
-from runs.manifests.validation import STRICT, validate
-from runs.manifests.values import Instant, Text100
 from runs.models import Verdict
-from runs.policy.verdict import VERSION, judge
 from runs.publishing.lock import catalog_write
 from runs.publishing.standings import refresh_groups
 

@@ -11,12 +11,12 @@ from accounts.mail import queue_mail
 from accounts.refusal import Refusal
 from backplane.stamps import mark_changed
 from backplane.wakeups import wake
+from kernelindex_kit.policy.notices import in_full
+from kernelindex_kit.records.job import RUN_JOB, queue_of
 from reruns.models import OPEN, Rerun, State
 from runs.following import tell_followers
-from runs.manifests.job import RUN_JOB, queue_of
 from runs.models import Standing
 from runs.models.runs import run_scope
-from runs.policy.notices import in_full
 
 
 @contextmanager

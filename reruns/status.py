@@ -8,14 +8,14 @@ from django.http import HttpRequest
 
 from backplane.prepared import prepared
 from backplane.stamps import do_not_cache
+from kernelindex_kit.policy.evidence import Outcome
+from kernelindex_kit.policy.verdict import Difference, differences
+from kernelindex_kit.records.digests import text_digest
 from reruns.claims import why_not_measurable
 from reruns.leases import waiting_for
 from reruns.models import Rerun, Runner, SignedResult, State
 from reruns.requesting import why_not_rerunnable
-from runs.manifests.digests import text_digest
 from runs.models import Run
-from runs.policy.evidence import Outcome
-from runs.policy.verdict import Difference, differences
 
 MOST_SHOWN = 20
 _TONES = {Outcome.REPRODUCED: "good", Outcome.SLOWER: "caution", Outcome.FASTER: "caution", Outcome.INCORRECT: "bad"}

@@ -1,1 +1,1 @@
-"""The catalog of record: manifests, publishing, ranks, evidence and the run page."""
+"""The catalog of record: its models, publishing, the search index and their admin."""

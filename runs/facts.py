@@ -6,15 +6,15 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, cast
 
-from runs.importers.kernelbench_eval import EXCESSIVE_SPEEDUP
-from runs.manifests.kinds.environment import ExecutionEnvironment
-from runs.manifests.kinds.operation import OperationSpec
-from runs.manifests.kinds.protocol import BenchmarkProtocol
-from runs.manifests.kinds.run import BenchmarkRun
-from runs.manifests.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
-from runs.policy.figures import figure, significant
-from runs.policy.hardware import CPU_VENDOR, card_of
-from runs.policy.naming import aggregation_label, ordered_axes, worded_settings
+from kernelindex_kit.importers.kernelbench_eval import EXCESSIVE_SPEEDUP
+from kernelindex_kit.policy.figures import figure, significant
+from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
+from kernelindex_kit.policy.naming import aggregation_label, ordered_axes, worded_settings
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
+from kernelindex_kit.records.kinds.run import BenchmarkRun
+from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
 
 Facts = list[tuple[str, str]]
 

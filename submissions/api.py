@@ -11,8 +11,8 @@ from accounts.member import member
 from accounts.models import Scope
 from accounts.refusal import Refusal
 from accounts.tokens import TokenAuth
-from runs.importers.columns import ANSWERS, check_answered
-from runs.manifests.errors import Problem, RecordError
+from kernelindex_kit.importers.columns import ANSWERS, check_answered
+from kernelindex_kit.records.errors import Problem, RecordError
 from runs.templatetags.figures import absolute
 from submissions.forms import SubmissionForm
 from submissions.models import State, Submission

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from runs.importers.columns import Role
+from kernelindex_kit.importers.columns import Role
 from submissions.models import Submission
 
 # A form can post only so many fields.

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from runs.importers.columns import Column
-from runs.importers.formats import TRITON, read_path
-from runs.importers.limits import check_count
-from runs.importers.reading import MissingOptions, Reading
-from runs.manifests.bundle import Bundle
-from runs.manifests.errors import Problem, RecordError
+from kernelindex_kit.importers.columns import Column
+from kernelindex_kit.importers.formats import TRITON, read_path
+from kernelindex_kit.importers.limits import check_count
+from kernelindex_kit.importers.reading import MissingOptions, Reading
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.errors import Problem, RecordError
 from submissions.models import Submission
 
 MOST_RUNS = 5_000

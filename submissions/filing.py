@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from accounts.models import User
-from runs.manifests.bundle import Bundle, History
-from runs.manifests.digests import text_digest
-from runs.manifests.entries import ImplementationEntry, OperationEntry, ProjectEntry, Record
-from runs.manifests.errors import Problem
-from runs.manifests.manifest import IMPLEMENTATION, RUN, Manifest, Role, Spec
+from kernelindex_kit.policy import sources
+from kernelindex_kit.policy.notices import NoticeKind
+from kernelindex_kit.policy.sameness import native_source
+from kernelindex_kit.records.bundle import Bundle, History
+from kernelindex_kit.records.digests import text_digest
+from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry, ProjectEntry, Record
+from kernelindex_kit.records.errors import Problem
+from kernelindex_kit.records.manifest import IMPLEMENTATION, RUN, Manifest, Role, Spec
 from runs.models import Implementation, Operation, Run, Workload
-from runs.policy import sources
-from runs.policy.notices import NoticeKind
-from runs.policy.sameness import native_source
 from runs.publishing.admission import held_runs, problems_of
 from runs.publishing.entries import missing_operation
 from runs.publishing.forecast import Forecast, forecast

@@ -7,11 +7,11 @@ from django.core.files.uploadedfile import UploadedFile
 from django.core.validators import ProhibitNullCharactersValidator, RegexValidator
 from django.utils.datastructures import MultiValueDict
 
-from runs.importers.columns import parse_answers
-from runs.importers.dates import read_date
-from runs.importers.limits import MIB, MOST_UPLOAD_BYTES
+from kernelindex_kit.importers.columns import parse_answers
+from kernelindex_kit.importers.dates import read_date
+from kernelindex_kit.importers.limits import MIB, MOST_UPLOAD_BYTES
+from kernelindex_kit.records.errors import RecordError
 from runs.lookup import find_run, why_no_run
-from runs.manifests.errors import RecordError
 from runs.models import Run
 from submissions.models import Submission
 

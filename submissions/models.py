@@ -8,7 +8,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from accounts.models import User
-from runs.importers.reading import PRECISIONS, TIMERS, Options
+from kernelindex_kit.importers.reading import PRECISIONS, TIMERS, Options
 from runs.models import Run
 
 

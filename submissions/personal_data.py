@@ -5,7 +5,7 @@ from typing import Any
 
 from accounts.models import User
 from archive.models import Export
-from runs.importers.reading import Options
+from kernelindex_kit.importers.reading import Options
 from runs.models import Project
 from runs.publishing.lock import catalog_write
 from runs.search.index import forget_author

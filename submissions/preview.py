@@ -5,13 +5,13 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from runs.importers.columns import Column
-from runs.manifests.bundle import Bundle
+from kernelindex_kit.importers.columns import Column
+from kernelindex_kit.policy import naming
+from kernelindex_kit.policy.comparison import primary_measurement
+from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.records.bundle import Bundle
 from runs.models import Group, Run
-from runs.policy import naming
-from runs.policy.comparison import primary_measurement
-from runs.policy.figures import figure
-from runs.policy.hardware import card_of
 from runs.publishing.forecast import Forecast
 from submissions.contents import read_contents
 from submissions.filing import Filing, file_runs

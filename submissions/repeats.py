@@ -11,18 +11,18 @@ from uuid import UUID
 
 from django.db.models import Count, QuerySet
 
-from runs.importers.triton_report import moved_to
-from runs.manifests.bundle import Bundle
-from runs.manifests.digests import json_digest
-from runs.manifests.kinds.implementation import ImplementationRevision
-from runs.manifests.kinds.run import BenchmarkRun
-from runs.manifests.kinds.workload import WorkloadSpec
-from runs.manifests.manifest import Manifest
+from kernelindex_kit.importers.triton_report import moved_to
+from kernelindex_kit.policy.comparison import metric_key, primary_measurement
+from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.policy.sameness import native_source
+from kernelindex_kit.policy.sources import LIGER_CSV, MEMBER_PREFIX, NVBENCH, TRITON_REPORT
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.digests import json_digest
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.run import BenchmarkRun
+from kernelindex_kit.records.kinds.workload import WorkloadSpec
+from kernelindex_kit.records.manifest import Manifest
 from runs.models import Run
-from runs.policy.comparison import metric_key, primary_measurement
-from runs.policy.hardware import card_of
-from runs.policy.sameness import native_source
-from runs.policy.sources import LIGER_CSV, MEMBER_PREFIX, NVBENCH, TRITON_REPORT
 from submissions.contents import Given
 from submissions.models import Submission
 

@@ -12,11 +12,11 @@ from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import Decision, User
 from accounts.refusal import Refusal
-from runs.manifests.bundle import Bundle
-from runs.manifests.entries import Record
-from runs.manifests.errors import RecordError
+from kernelindex_kit.policy.sources import COMMUNITY
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.entries import Record
+from kernelindex_kit.records.errors import RecordError
 from runs.models import Run
-from runs.policy.sources import COMMUNITY
 from runs.publishing.corrections import reinstate_runs, retract_runs
 from runs.publishing.lock import catalog_write
 from runs.publishing.publish import publish

@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.limits import spend, take_turn
 from accounts.models import User
 from accounts.refusal import Refusal
-from runs.manifests.digests import json_digest
+from kernelindex_kit.records.digests import json_digest
 from submissions.models import State, Submission, Upload
 from submissions.preview import preview_of
 

@@ -13,8 +13,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from accounts.member import member, staff_may
 from accounts.refusal import Refusal
 from backplane.paging import Page, page_of
-from runs.importers.limits import MIB, MOST_UPLOAD_BYTES
-from runs.importers.timers import UNKNOWN_TIMER_REMARK
+from kernelindex_kit.importers.limits import MIB, MOST_UPLOAD_BYTES
+from kernelindex_kit.importers.timers import UNKNOWN_TIMER_REMARK
 from runs.lookup import run_or_404
 from runs.models import Run
 from submissions import own_runs

@@ -11,7 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from playwright.sync_api import sync_playwright
 
 from kernelindex.page_cache import pages
-from runs.importers.catalog import read_catalog
+from kernelindex_kit.importers.catalog import read_catalog
 from runs.models import Run
 from runs.publishing.publish import publish
 from runs.starter import starter_bundles

@@ -6,12 +6,12 @@ from allauth.account.models import EmailAddress
 from django.utils import timezone
 
 from accounts.models import User
-from runs.manifests.artifact import File
-from runs.manifests.bundle import Bundle, History
-from runs.manifests.manifest import ENVIRONMENT, IMPLEMENTATION, OPERATION, PROTOCOL, RUN, WORKLOAD
+from kernelindex_kit.policy.hardware import hardware_named
+from kernelindex_kit.policy.naming import slug_of
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle, History
+from kernelindex_kit.records.manifest import ENVIRONMENT, IMPLEMENTATION, OPERATION, PROTOCOL, RUN, WORKLOAD
 from runs.models import Run, Verdict
-from runs.policy.hardware import hardware_named
-from runs.policy.naming import slug_of
 from runs.publishing.publish import publish
 from runs.publishing.verdicts import record_verdict
 

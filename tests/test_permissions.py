@@ -31,9 +31,9 @@ from accounts.tokens import create_token
 from archive.offering import store_export
 from attestations.notes import post_attestation
 from attestations.reports import file_report
+from kernelindex_kit.records.signatures import authorization
 from reruns.requesting import request_rerun
 from runs.following import UNFOLLOW
-from runs.manifests.signatures import authorization
 from submissions.models import Submission
 from submissions.sending import preview_draft, save_draft, send_draft
 from tests.forms.cases import CASES

@@ -16,11 +16,11 @@ from markdown_it import MarkdownIt
 from accounts.delivery import send_due_mail
 from accounts.models import Scope
 from attestations.models import Note
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.manifest import ENVIRONMENT, IMPLEMENTATION, OPERATION, PROJECT, PROTOCOL, RUN, WORKLOAD
 from reruns.models import Rerun
 from runs.following import follow
-from runs.manifests.artifact import File
-from runs.manifests.bundle import Bundle
-from runs.manifests.manifest import ENVIRONMENT, IMPLEMENTATION, OPERATION, PROJECT, PROTOCOL, RUN, WORKLOAD
 from runs.models import Run
 from submissions.models import Submission
 from tests.attestations.moderating import decide

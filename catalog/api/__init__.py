@@ -2,8 +2,8 @@
 
 from ninja import Router
 
-from catalog.api import directories, groups, runs
+from catalog.api import directories, groups, runs, search
 
 router = Router()
-for module in (runs, groups, directories):
+for module in (runs, groups, directories, search):
     router.add_router("", module.router)

@@ -19,11 +19,11 @@ from catalog.ratios import Ratio
 from catalog.reads.comparison import Difference, comparison_of
 from catalog.reads.filters import IMPLEMENTATION_SLUGS, PROJECT_SLUGS, SOURCE_SLUGS
 from catalog.reads.runs import NEWEST, NEWEST_OF_PROJECT, LevelSlug, Result
+from kernelindex_kit.policy.comparison import primary_measurement
+from kernelindex_kit.policy.notices import Notice, NoticeKind, reasons_unranked
+from kernelindex_kit.policy.physics import Rate
 from runs.lookup import run_or_404
 from runs.models import Run
-from runs.policy.comparison import primary_measurement
-from runs.policy.notices import Notice, NoticeKind, reasons_unranked
-from runs.policy.physics import Rate
 
 router = Router(by_alias=True, tags=["catalog"])
 

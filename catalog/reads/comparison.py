@@ -11,10 +11,10 @@ from django.core.exceptions import BadRequest
 from accounts.refusal import Refusal
 from catalog.ratios import Ratio, ratio_of
 from catalog.reads.noise import Range, is_same_kernel, range_of
+from kernelindex_kit.policy.notices import in_brief
 from runs import facts
 from runs.lookup import find_run, why_no_run
 from runs.models import Run
-from runs.policy.notices import in_brief
 
 LETTERS = "ABCDEFGH"
 MOST_RUNS = len(LETTERS)

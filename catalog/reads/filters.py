@@ -6,8 +6,8 @@ from typing import Any
 
 from accounts.refusal import Refusal
 from backplane.prepared import prepared
+from kernelindex_kit.policy.hardware import card_named
 from runs.models import Gpu, Implementation, Operation, Project, Source, Workload
-from runs.policy.hardware import card_named
 
 
 @dataclass(frozen=True)

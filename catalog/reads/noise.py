@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from backplane.prepared import prepared
+from kernelindex_kit.policy.notices import NoticeKind
+from kernelindex_kit.policy.ranking import kernel_of, noise_of, noise_range
 from runs.models import Run
-from runs.policy.notices import NoticeKind
-from runs.policy.ranking import kernel_of, noise_of, noise_range
 
 _unranked_with_source = prepared(
     lambda group, source_digest: Run.objects.filter(

@@ -8,7 +8,7 @@ from catalog.ratios import Ratio, ratio_of
 from catalog.reads.groups import Lead
 from catalog.reads.runs import RANKED, Entry
 from catalog.reads.tables import Camel
-from runs.policy.evidence import Level
+from kernelindex_kit.policy.evidence import Level
 
 
 @dataclass(slots=True)

@@ -9,10 +9,10 @@ from django.db.models.functions import Coalesce, Lower
 from pydantic import Field, PlainSerializer
 
 from catalog.reads.tables import Camel, Table, constant
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.notices import Notice, NoticeKind, reasons_unranked
 from runs.models import Run
 from runs.models.groups import group_label, group_url
-from runs.policy.evidence import Level
-from runs.policy.notices import Notice, NoticeKind, reasons_unranked
 
 LevelSlug = Literal["reported", "reproducible", "verified", "replicated"]
 Evidence = Annotated[int, PlainSerializer(lambda level: Level(level).slug, return_type=LevelSlug)]

@@ -11,7 +11,7 @@ from backplane.paging import PAGE_SIZE, Page
 from catalog.reads.groups import Lead
 from catalog.reads.runs import GroupLine, Holder
 from catalog.reads.tables import Table
-from runs.manifests.kinds.environment import ExecutionEnvironment, Hardware
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment, Hardware
 from runs.models import Group, Operation
 
 # Groups are put in order of their sizes in Python, so an operation with more lists them largest first.

@@ -8,8 +8,8 @@ from typing import Annotated
 from catalog.reads.runs import Holder
 from catalog.reads.survey import GROUPS_AT_ONCE, Survey, Surveyed
 from catalog.reads.tables import Table
+from kernelindex_kit.policy.notices import Notice
 from runs.models import Run
-from runs.policy.notices import Notice
 
 MOST_SERIES = 5
 # With fewer groups that differ in the axis alone, a line says less than all the groups do as points.

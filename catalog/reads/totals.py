@@ -6,9 +6,9 @@ from django.http import Http404
 
 from backplane.prepared import prepared
 from catalog.reads.tables import Camel
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.sources import RERUNS, known_source
 from runs.models import Tally
-from runs.policy.evidence import Level
-from runs.policy.sources import RERUNS, known_source
 
 _tallies = prepared(
     lambda: Tally.objects.filter(runs__gt=0).values_list(

@@ -6,8 +6,8 @@ from catalog.physical_sense import amount, rates_of, share
 from catalog.plain_text import among
 from catalog.ratios import percent
 from catalog.reads.runs import Entry
+from catalog.search_wording import LEVEL_MEANINGS
 from runs.models import Run
-from runs.search.wording import LEVEL_MEANINGS
 
 register = template.Library()
 register.filter("amount", amount)

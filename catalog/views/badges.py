@@ -8,10 +8,10 @@ from catalog.parameters import OfRevision, asked
 from catalog.plain_text import one_line
 from catalog.reads.directories import revision_or_404
 from catalog.reads.runs import BY_STANDING
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.notices import in_brief
 from runs.lookup import run_or_404
 from runs.models import Run
-from runs.policy.evidence import Level
-from runs.policy.notices import in_brief
 
 GOOD, PLAIN, CAUTION, BAD = "#14683a", "#5a6069", "#7d5200", "#a8231b"
 # Text is stretched to the width that this gives it, whichever font the reader has.

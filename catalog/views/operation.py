@@ -19,16 +19,16 @@ from catalog.reads.runs import RANKED, RECORD_HISTORY, UNRANKED, Entry, GroupLin
 from catalog.reads.survey import Survey, Surveyed, groups_page, survey
 from catalog.reads.sweep import sweep
 from catalog.views.pages import page
+from kernelindex_kit.policy.comparison import direction
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.hardware import card_named
+from kernelindex_kit.policy.notices import in_brief, in_full
+from kernelindex_kit.policy.physics import work_of
+from kernelindex_kit.policy.statistics import statistic_label
+from kernelindex_kit.records.kinds.operation import Argument, OperationSpec
 from runs.facts import Facts
-from runs.manifests.kinds.operation import Argument, OperationSpec
 from runs.models import Operation
-from runs.policy.comparison import direction
-from runs.policy.evidence import Level
-from runs.policy.figures import figure
-from runs.policy.hardware import card_named
-from runs.policy.notices import in_brief, in_full
-from runs.policy.physics import work_of
-from runs.policy.statistics import statistic_label
 
 RANKS_A_PAGE = 15
 MOST_RECORDS = 25

@@ -14,9 +14,9 @@ from catalog.reads.groups import RECORDS, Record
 from catalog.reads.runs import REPRODUCED
 from catalog.reads.totals import census
 from catalog.views.pages import page
-from runs.policy.evidence import Level
-from runs.policy.figures import figure
-from runs.policy.notices import in_brief, in_full
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.notices import in_brief, in_full
 
 PURPOSE = "GPU kernel benchmarks, ranked only where they are comparable, with the evidence for every number."
 RECORDS_ARE = "The leader of each comparison group in which one kernel has beaten another, newest first."

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import environ
 import platformdirs
 
-from backplane.broker import broker_settings
+from kernelindex_kit.broker.settings import broker_settings
 
 env = environ.Env()
 

@@ -1,6 +1,6 @@
 from django.db import models
 
-from runs.manifests.artifact import File
+from kernelindex_kit.records.artifact import File
 from runs.models.manifested import KeyField
 
 

@@ -5,11 +5,11 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.notices import NoticeKind
 from runs.models.manifested import KeyField
 from runs.models.notices import NoticesField
 from runs.models.records import Environment, Operation, Project, Protocol, Source, Workload
-from runs.policy.evidence import Level
-from runs.policy.notices import NoticeKind
 
 LEVELS = [(level.value, level.label) for level in Level]
 # These links are copied from rows that cannot be deleted, and checking each again would slow a bulk load.
@@ -17,7 +17,7 @@ _DERIVED: dict[str, Any] = {"db_constraint": False, "db_index": False}
 
 
 class Gpu(models.Model):
-    """A hardware class that has runs, as `runs.policy.hardware.card_of` names it. A CPU is one too."""
+    """A hardware class that has runs, as `kernelindex_kit.policy.hardware.card_of` names it. A CPU is one too."""
 
     slug = KeyField(max_length=200, primary_key=True)
     name = models.CharField(max_length=320)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from django.db import models
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from runs.manifests.manifest import Manifest
+from kernelindex_kit.records.manifest import Manifest
 
 
 class KeyField(models.CharField):

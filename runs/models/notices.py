@@ -5,7 +5,7 @@ from uuid import UUID
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
-from runs.policy.notices import Notice, NoticeKind
+from kernelindex_kit.policy.notices import Notice, NoticeKind
 
 
 class NoticesField(models.JSONField):

@@ -2,14 +2,14 @@
 
 from django.db import models
 
-from runs.manifests.kinds.environment import ExecutionEnvironment
-from runs.manifests.kinds.implementation import ImplementationRevision
-from runs.manifests.kinds.operation import OperationSpec
-from runs.manifests.kinds.protocol import BenchmarkProtocol
-from runs.manifests.kinds.workload import WorkloadSpec
-from runs.manifests.manifest import Manifest
+from kernelindex_kit.policy.sources import KnownSource, known_source
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
+from kernelindex_kit.records.kinds.workload import WorkloadSpec
+from kernelindex_kit.records.manifest import Manifest
 from runs.models.manifested import KeyField, Manifested
-from runs.policy.sources import KnownSource, known_source
 
 
 class Source(models.Model):

@@ -7,14 +7,14 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import User
-from runs.manifests.kinds.run import BenchmarkRun
-from runs.manifests.manifest import Manifest
+from kernelindex_kit.policy.evidence import is_stale
+from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.sources import RERUNS
+from kernelindex_kit.records.kinds.run import BenchmarkRun
+from kernelindex_kit.records.manifest import Manifest
 from runs.models.groups import Group
 from runs.models.manifested import KeyField, Manifested
 from runs.models.records import Implementation, Source
-from runs.policy.evidence import is_stale
-from runs.policy.figures import figure
-from runs.policy.sources import RERUNS
 
 RELATED = (
     "standing",

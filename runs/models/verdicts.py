@@ -1,8 +1,8 @@
 from django.db import models
 
 from accounts.models import User
+from kernelindex_kit.policy.evidence import Outcome
 from runs.models.runs import Run
-from runs.policy.evidence import Outcome
 
 
 class VerdictQuerySet(models.QuerySet["Verdict"]):

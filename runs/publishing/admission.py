@@ -9,12 +9,12 @@ from django.db import models
 from django.utils import timezone
 
 from backplane.ids import uuid7
-from runs.manifests.bundle import Bundle
-from runs.manifests.entries import ImplementationEntry, Record, records_of
-from runs.manifests.errors import Problem, RecordError
+from kernelindex_kit.policy.sameness import is_kernelbench, native_source
+from kernelindex_kit.policy.sources import DIRECT, known_source
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.entries import ImplementationEntry, Record, records_of
+from kernelindex_kit.records.errors import Problem, RecordError
 from runs.models import Artifact, Implementation, Run, RunAlias, Workload
-from runs.policy.sameness import is_kernelbench, native_source
-from runs.policy.sources import DIRECT, known_source
 from runs.publishing.copies import Identity, identities
 from runs.publishing.entries import missing
 

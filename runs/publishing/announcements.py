@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from uuid import UUID
 
+from kernelindex_kit.policy.notices import in_full
 from runs.following import tell_followers
 from runs.models import Follow, Run
-from runs.policy.notices import in_full
 
 
 def announce_records(fallen: Collection[tuple[UUID, UUID]]) -> None:

@@ -8,9 +8,12 @@ from django.utils import timezone
 
 from accounts.models import User
 from backplane.bulk import batches, insert
-from runs.manifests.artifact import File
-from runs.manifests.bundle import Bundle, source_digest
-from runs.manifests.entries import (
+from kernelindex_kit.policy.comparison import comparison_key
+from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.policy.sources import known_source
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle, source_digest
+from kernelindex_kit.records.entries import (
     AliasEntry,
     ImplementationEntry,
     Kind,
@@ -33,9 +36,6 @@ from runs.models import (
     RunAlias,
     Workload,
 )
-from runs.policy.comparison import comparison_key
-from runs.policy.hardware import card_of
-from runs.policy.sources import known_source
 from runs.publishing import entries, rows
 from runs.publishing.admission import Arrival, arrivals_of, check_new_runs, held_runs, source_of
 from runs.publishing.corrections import announce_retraction

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 from uuid import UUID
 
-from runs.manifests.bundle import Bundle, source_digest
-from runs.manifests.digests import json_digest
-from runs.manifests.entries import ImplementationEntry
+from kernelindex_kit.policy.naming import workload_dtypes
+from kernelindex_kit.policy.sameness import baseline_key, native_source, sameness_key, upstream_key
+from kernelindex_kit.policy.sources import KERNELBENCH, KERNELBENCH_EVAL, KERNELBENCH_LOCAL
+from kernelindex_kit.records.bundle import Bundle, source_digest
+from kernelindex_kit.records.digests import json_digest
+from kernelindex_kit.records.entries import ImplementationEntry
 from runs.models import Implementation, RunAlias
-from runs.policy.naming import workload_dtypes
-from runs.policy.sameness import baseline_key, native_source, sameness_key, upstream_key
-from runs.policy.sources import KERNELBENCH, KERNELBENCH_EVAL, KERNELBENCH_LOCAL
 
 
 class Identity(NamedTuple):

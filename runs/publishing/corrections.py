@@ -8,11 +8,11 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.models import Decision, User
 from accounts.refusal import Refusal
+from kernelindex_kit.policy.notices import in_full
+from kernelindex_kit.records.digests import text_digest
 from runs.following import tell_followers
-from runs.manifests.digests import text_digest
 from runs.models import Artifact, Dispute, Run
 from runs.models.runs import RELATED
-from runs.policy.notices import in_full
 from runs.publishing import dependents
 from runs.publishing.lock import catalog_write
 from runs.publishing.standings import groups_resting_on, refresh_groups

@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from kernelindex_kit.policy.assessment import RunStanding
+from kernelindex_kit.policy.evidence import last_reproduced
+from kernelindex_kit.policy.notices import Notice
+from kernelindex_kit.policy.standing import GroupStanding, standings_of
 from runs.models import Group
-from runs.policy.assessment import RunStanding
-from runs.policy.evidence import last_reproduced
-from runs.policy.notices import Notice
-from runs.policy.standing import GroupStanding, standings_of
 from runs.publishing.facts import facts_of_runs, least_times
 
 

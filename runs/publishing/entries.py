@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from django.db import models
 
 from backplane.bulk import insert, update
-from runs.manifests.artifact import File
-from runs.manifests.entries import (
+from kernelindex_kit.policy.sources import KNOWN_SOURCES, MEMBER_PREFIX, known_source
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.entries import (
     AliasEntry,
     ImplementationEntry,
     LicenseEntry,
@@ -19,8 +20,8 @@ from runs.manifests.entries import (
     TakedownEntry,
     WorkloadEntry,
 )
-from runs.manifests.errors import Problem, RecordError
-from runs.manifests.manifest import Manifest
+from kernelindex_kit.records.errors import Problem, RecordError
+from kernelindex_kit.records.manifest import Manifest
 from runs.models import (
     Alias,
     Artifact,
@@ -32,7 +33,6 @@ from runs.models import (
     Source,
     Workload,
 )
-from runs.policy.sources import KNOWN_SOURCES, MEMBER_PREFIX, known_source
 from runs.publishing import rows
 
 T = TypeVar("T")

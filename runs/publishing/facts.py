@@ -7,15 +7,15 @@ from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 
-from runs.importers.measurement import read_samples
-from runs.manifests.manifest import Manifest
+from kernelindex_kit.importers.measurement import read_samples
+from kernelindex_kit.policy.assessment import Disputed, RunFacts
+from kernelindex_kit.policy.evidence import Finding, Outcome
+from kernelindex_kit.policy.physics import FAMILIES, SHEETS, least_time
+from kernelindex_kit.policy.ranking import kernel_of
+from kernelindex_kit.policy.sources import RERUNS
+from kernelindex_kit.policy.statistics import aggregation_of, real_statistic, statistic_of_cases
+from kernelindex_kit.records.manifest import Manifest
 from runs.models import Artifact, Dispute, Group, Implementation, Run, Verdict
-from runs.policy.assessment import Disputed, RunFacts
-from runs.policy.evidence import Finding, Outcome
-from runs.policy.physics import FAMILIES, SHEETS, least_time
-from runs.policy.ranking import kernel_of
-from runs.policy.sources import RERUNS
-from runs.policy.statistics import aggregation_of, real_statistic, statistic_of_cases
 
 # Every run has the leading fields of `RunFacts`, which are read as columns of the same names.
 _COMMON = RunFacts._fields[: RunFacts._fields.index("successor")]

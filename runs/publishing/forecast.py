@@ -9,19 +9,19 @@ from uuid import UUID
 from django.utils import timezone
 
 from backplane.ids import uuid7
-from runs.importers.measurement import read_samples
-from runs.manifests.bundle import Bundle, samples_digest
-from runs.manifests.manifest import Manifest
+from kernelindex_kit.importers.measurement import read_samples
+from kernelindex_kit.policy.assessment import RunFacts
+from kernelindex_kit.policy.comparison import comparison_key, correctness_key, primary_measurement
+from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.policy.notices import Notice
+from kernelindex_kit.policy.physics import least_time
+from kernelindex_kit.policy.ranking import kernel_of
+from kernelindex_kit.policy.sources import COMMUNITY, DIRECT, known_source
+from kernelindex_kit.policy.standing import standings_of
+from kernelindex_kit.policy.statistics import aggregation_of, statistic_of_cases
+from kernelindex_kit.records.bundle import Bundle, samples_digest
+from kernelindex_kit.records.manifest import Manifest
 from runs.models import Implementation
-from runs.policy.assessment import RunFacts
-from runs.policy.comparison import comparison_key, correctness_key, primary_measurement
-from runs.policy.hardware import card_of
-from runs.policy.notices import Notice
-from runs.policy.physics import least_time
-from runs.policy.ranking import kernel_of
-from runs.policy.sources import COMMUNITY, DIRECT, known_source
-from runs.policy.standing import standings_of
-from runs.policy.statistics import aggregation_of, statistic_of_cases
 from runs.publishing.facts import facts_of_runs
 
 

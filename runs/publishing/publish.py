@@ -12,9 +12,9 @@ from django.db.models import Exists, OuterRef
 from accounts.models import User
 from backplane import bulk
 from backplane.turns import give_way
-from runs.manifests.artifact import File
-from runs.manifests.bundle import Bundle
-from runs.manifests.entries import Record
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.entries import Record
 from runs.models import Listing, Operation
 from runs.publishing.announcements import announce_records
 from runs.publishing.batch import Batch, Published

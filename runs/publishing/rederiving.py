@@ -9,7 +9,8 @@ from django.db.models.functions import Coalesce
 
 from backplane.batching import key_batches
 from backplane.bulk import insert, update
-from runs.manifests.entries import ImplementationEntry, OperationEntry
+from kernelindex_kit.policy.hardware import CARDS, card_of
+from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry
 from runs.models import (
     Environment,
     Gpu,
@@ -23,7 +24,6 @@ from runs.models import (
     Tally,
     Workload,
 )
-from runs.policy.hardware import CARDS, card_of
 from runs.publishing import rows
 from runs.publishing.entries import implementation_rows
 from runs.publishing.lock import catalog_write

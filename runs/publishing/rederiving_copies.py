@@ -8,9 +8,9 @@ import orjson
 
 from backplane.batching import key_batches
 from backplane.bulk import batches, insert, update
+from kernelindex_kit.policy.sameness import BASELINE_SOURCES, baseline_key, native_source, sameness_key
+from kernelindex_kit.policy.sources import KERNELBENCH_EVAL, KERNELBENCH_LOCAL
 from runs.models import Run, RunAlias
-from runs.policy.sameness import BASELINE_SOURCES, baseline_key, native_source, sameness_key
-from runs.policy.sources import KERNELBENCH_EVAL, KERNELBENCH_LOCAL
 from runs.publishing.copies import held_by_key
 from runs.publishing.lock import catalog_write
 

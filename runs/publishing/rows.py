@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from runs.manifests.bundle import Bundle, logs_digest, reference_digest, samples_digest, source_digest
-from runs.manifests.digests import text_digest
-from runs.manifests.entries import ImplementationEntry, OperationEntry, ProjectEntry
-from runs.manifests.kinds.implementation import ImplementationRevision
-from runs.manifests.kinds.operation import OperationSpec
-from runs.manifests.kinds.run import BenchmarkRun
-from runs.manifests.kinds.workload import WorkloadSpec
-from runs.manifests.manifest import Manifest
-from runs.policy import naming
-from runs.policy.comparison import correctness_key, primary_measurement
-from runs.policy.hardware import Card
-from runs.policy.sameness import BASELINE_SOURCES, native_source
+from kernelindex_kit.policy import naming
+from kernelindex_kit.policy.comparison import correctness_key, primary_measurement
+from kernelindex_kit.policy.hardware import Card
+from kernelindex_kit.policy.sameness import BASELINE_SOURCES, native_source
+from kernelindex_kit.records.bundle import Bundle, logs_digest, reference_digest, samples_digest, source_digest
+from kernelindex_kit.records.digests import text_digest
+from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry, ProjectEntry
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.run import BenchmarkRun
+from kernelindex_kit.records.kinds.workload import WorkloadSpec
+from kernelindex_kit.records.manifest import Manifest
 
 Row = dict[str, Any]
 

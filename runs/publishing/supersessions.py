@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from accounts.refusal import Refusal
+from kernelindex_kit.policy.sources import RERUNS
 from runs.models import Run
 from runs.models.runs import RunQuerySet
-from runs.policy.sources import RERUNS
 from runs.publishing import dependents
 from runs.publishing.lock import catalog_write
 from runs.publishing.standings import refresh_groups

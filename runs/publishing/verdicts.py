@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 from accounts.decisions import record_decision
 from accounts.models import User
 from backplane.stamps import mark_changed
+from kernelindex_kit.policy.evidence import Outcome
 from runs.models import Group, Verdict
-from runs.policy.evidence import Outcome
 from runs.publishing.announcements import announce_records
 from runs.publishing.lock import catalog_write
 from runs.publishing.standings import refresh_groups

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 from django.db.models import QuerySet
 
-from runs.manifests.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.operation import OperationSpec
 from runs.models import Alias, Gpu, Group, Operation, Run, Workload
 from runs.search import terms
 from runs.search.shelf import Offer, Shelf, Sizes

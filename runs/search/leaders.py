@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from backplane.prepared import rows_among
+from kernelindex_kit.policy.notices import Notice
 from runs.models import Group, Listing, Run, Standing
-from runs.policy.notices import Notice
 from runs.search.query import LEVELS
 from runs.search.vocabulary import TOOLKITS, dtypes_in
 

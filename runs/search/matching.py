@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from backplane.stamps import CATALOG, read_stamps
+from kernelindex_kit.policy.evidence import Level
 from runs.models import Standing
-from runs.policy.evidence import Level
 from runs.search import terms
 from runs.search.bitmaps import Scores, bitmap_of, union
 from runs.search.leaders import Filters, filters_runs, listings_with_a_run

@@ -9,8 +9,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from backplane.prepared import rows_among
+from kernelindex_kit.policy.evidence import Level
 from runs.models import Term
-from runs.policy.evidence import Level
 from runs.search.bitmaps import union, unpacked
 from runs.search.shelf import Size
 from runs.search.spelling import guesses

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from kernelindex_kit.policy.sources import known_source
 from runs.models import Operation
-from runs.policy.sources import known_source
 from runs.search.shelf import Shelf, axis_spellings
 from runs.search.vocabulary import broader, synonyms
 from runs.search.words import atoms_of, essence_of, terms_in, tokens_of, whole_term

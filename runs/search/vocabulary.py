@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from runs.policy.hardware import CARDS
+from kernelindex_kit.policy.hardware import CARDS
 from runs.search.words import spellings_in, tokens_of, whole_term
 
 _SYNONYMS = """

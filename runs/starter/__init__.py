@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from runs.manifests.bundle import Bundle, History, parse_bundle
-from runs.policy.sources import EXAMPLES
+from kernelindex_kit.policy.sources import EXAMPLES
+from kernelindex_kit.records.bundle import Bundle, History, parse_bundle
 
 
 def starter_bundles() -> list[Bundle]:

@@ -9,9 +9,9 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from runs.policy import figures
-from runs.policy.evidence import Level
-from runs.policy.notices import Notice, in_brief
+from kernelindex_kit.policy import figures
+from kernelindex_kit.policy.evidence import Level
+from kernelindex_kit.policy.notices import Notice, in_brief
 
 register = template.Library()
 register.filter("figure", figures.figure)

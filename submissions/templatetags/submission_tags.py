@@ -2,8 +2,8 @@ from typing import Any
 
 from django import template
 
+from kernelindex_kit.policy.notices import Notice, NoticeKind
 from runs.models import Run
-from runs.policy.notices import Notice, NoticeKind
 from submissions.preview import PreviewedNotice
 
 register = template.Library()

@@ -14,7 +14,7 @@ from django.utils import timezone
 from archive import exporting, offering
 from archive.models import Chore, Export
 from archive.tasks import export_due
-from runs.manifests.artifact import File
+from kernelindex_kit.records.artifact import File
 from runs.models import Artifact, Run
 from runs.publishing.corrections import reinstate_run, retract_run, take_down_artifact
 from runs.publishing.publish import publish

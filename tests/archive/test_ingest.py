@@ -8,7 +8,7 @@ import zstandard
 from django.core.management import CommandError, call_command
 
 from archive.auditing import Audit
-from runs.manifests.artifact import File
+from kernelindex_kit.records.artifact import File
 from runs.models import Group, Run
 from tests.archive.catalogs import export_of, rows_here, rows_in, table
 from tests.records import make_bundle

@@ -12,9 +12,9 @@ from django.test.utils import CaptureQueriesContext
 from archive.auditing import Audit
 from archive.ingesting import ingest
 from backplane.ids import uuid7
-from runs.importers.reading import Reading
-from runs.manifests.bundle import History
-from runs.manifests.errors import RecordError
+from kernelindex_kit.importers.reading import Reading
+from kernelindex_kit.records.bundle import History
+from kernelindex_kit.records.errors import RecordError
 from runs.models import Listing, Operation, Run, Standing
 from runs.publishing import publish as publishing
 from runs.publishing.lock import catalog_write

@@ -3,9 +3,9 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from runs.importers import liger
+from kernelindex_kit.importers import liger
 from runs.models import Run
-from tests.runs.importers.test_liger import table
+from tests.kit.importers.test_liger import table
 
 OPTIONS = ["--gpu", "L40S", "--unit", "ms", "--date", "2026-03-05"]
 DROPOUT = "N,dropout_p,Triton,Torch [us],Triton std\n1024.0,0.1,0.32,500,0.01\n1024.0,0.5,0.41,690,0.01\n"

@@ -8,8 +8,8 @@ from django.core.management import call_command
 from django.db import transaction
 
 from archive.auditing import Audit
-from runs.manifests.entries import LicenseEntry
-from runs.manifests.manifest import IMPLEMENTATION, RUN
+from kernelindex_kit.records.entries import LicenseEntry
+from kernelindex_kit.records.manifest import IMPLEMENTATION, RUN
 from runs.models import Group, Implementation, Run, Source
 from runs.publishing.publish import publish
 from tests.archive.catalogs import export_of, rows_here, table

@@ -18,8 +18,8 @@ from archive.tasks import sync_due
 from runs.models import Run
 from runs.publishing.corrections import reinstate_run, retract_run
 from tests.archive.catalogs import export_of
+from tests.kit.importers.conftest import PROBLEM
 from tests.records import fresh, make_bundle, make_run
-from tests.runs.importers.conftest import PROBLEM
 
 pytestmark = pytest.mark.django_db
 

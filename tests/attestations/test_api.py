@@ -4,7 +4,7 @@ from accounts.models import Scope
 from accounts.tokens import create_token
 from attestations.models import Note, Report
 from attestations.reading import PAGE
-from runs.policy.hardware import hardware_named
+from kernelindex_kit.policy.hardware import hardware_named
 
 NOTE = {"type": "reproduced", "body": "Same here."}
 ENVIRONMENT = {"hardware": hardware_named("B200"), "software": {"driver": "570.86"}}

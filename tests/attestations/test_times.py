@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attestations.times import read_time, spelt_time
-from runs.manifests.values import LARGEST
+from kernelindex_kit.records.values import LARGEST
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from runs.manifests.manifest import ENVIRONMENT, IMPLEMENTATION, RUN
+from kernelindex_kit.records.manifest import ENVIRONMENT, IMPLEMENTATION, RUN
 from runs.models import Run
 from runs.publishing.publish import publish
 from tests.catalog.reading import rows, section, words

@@ -13,18 +13,18 @@ from celery import Celery
 from kombu import pools
 from kombu.exceptions import OperationalError
 
-from backplane.broker import broker_settings
-from runs.manifests.job import RUN_JOB, queue_of
+from kernelindex_kit.broker.settings import broker_settings
+from kernelindex_kit.records.job import RUN_JOB, queue_of
 from tests.servers import ROOT, Redis, free_port, stop, wait_for
 
 # Its index does not answer, so it logs each job that it is sent and leaves it.
 RUNNER = """
 import argparse, logging, sys
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from runner.index import Index
-from runner.worker import Worker
+from kernelindex_kit.runner.index import Index
+from kernelindex_kit.runner.worker import Worker
 logging.basicConfig()
-logging.getLogger("runner").setLevel(logging.INFO)
+logging.getLogger("kernelindex_kit.runner").setLevel(logging.INFO)
 Worker(Index(sys.argv[1], Ed25519PrivateKey.generate()), argparse.Namespace(broker=sys.argv[2])).serve("cpu")
 """
 WAITING_MAIL = """

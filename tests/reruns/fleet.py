@@ -6,21 +6,21 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from kernelindex_kit.harness.subjects import module_subject
+from kernelindex_kit.importers.measurement import bundle_of
+from kernelindex_kit.policy.hardware import hardware_named
+from kernelindex_kit.records.bundle import reference_digest, source_digest
+from kernelindex_kit.records.job import Claim
+from kernelindex_kit.records.signatures import authorization, public_key_of
+from kernelindex_kit.records.signed_result import sign_result
 from reruns.leases import claim_job
 from reruns.requesting import open_rerun
 from reruns.results import accept_result
 from reruns.runners import register_runner
-from runner.harness.subjects import module_subject
-from runs.importers.measurement import bundle_of
-from runs.manifests.bundle import reference_digest, source_digest
-from runs.manifests.job import Claim
-from runs.manifests.signatures import authorization, public_key_of
-from runs.manifests.signed_result import sign_result
 from runs.models import Run
-from runs.policy.hardware import hardware_named
 from runs.publishing.publish import publish
 
-SPIN = Path(__file__).parents[1] / "runner/harness/fixtures/spin.py"
+SPIN = Path(__file__).parents[1] / "kit/harness/fixtures/spin.py"
 GPU, HARDWARE = "NVIDIA H100 80GB HBM3", "nvidia-h100-80gb-hbm3"
 _STATUSES = {"passed": "passed", "failed": "incorrect_numerical", "unproven": "incomplete_evidence"}
 

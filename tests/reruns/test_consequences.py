@@ -7,12 +7,12 @@ from django.test import Client
 
 from accounts.models import Mail
 from accounts.refusal import Refusal
+from kernelindex_kit.records.bundle import History
+from kernelindex_kit.records.manifest import RUN
 from reruns.models import Rerun
 from reruns.requesting import approve_rerun, request_rerun
 from reruns.results import review_verdict
 from reruns.runners import revoke_runner
-from runs.manifests.bundle import History
-from runs.manifests.manifest import RUN
 from runs.models import Artifact, Run
 from runs.publishing.corrections import retract_run, take_down_artifact
 from runs.publishing.publish import publish

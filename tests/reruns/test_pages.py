@@ -5,12 +5,12 @@ from django.template import Context, Template
 
 from accounts.models import Decision
 from accounts.tokens import create_token
+from kernelindex_kit.records.job import parse_claim
 from reruns.leases import claim_job, record_heartbeat
 from reruns.models import Rerun, Runner
 from reruns.requesting import request_rerun
 from reruns.results import accept_result
 from reruns.scoreboard import scoreboard
-from runs.manifests.job import parse_claim
 from runs.models import Artifact
 from runs.publishing.corrections import take_down_artifact
 from tests.records import fresh, make_run

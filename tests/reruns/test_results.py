@@ -7,6 +7,8 @@ from django.db import DatabaseError, transaction
 
 from accounts.models import Mail
 from accounts.refusal import Refusal
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.signed_result import sign_result
 from reruns import results
 from reruns.claims import claim_of
 from reruns.leases import claim_job, take_back
@@ -14,8 +16,6 @@ from reruns.models import Rerun, SignedResult
 from reruns.requesting import approve_rerun, cancel_rerun, request_rerun
 from reruns.results import accept_result, review_verdict
 from reruns.runners import register_runner, revoke_runner
-from runs.manifests.errors import RecordError
-from runs.manifests.signed_result import sign_result
 from runs.models import Follow, Run, Verdict
 from tests.records import fresh
 from tests.reruns.fleet import make_measurement, make_result, make_runner, publish_claim, rerun_fully, start_job

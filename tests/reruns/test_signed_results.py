@@ -4,12 +4,12 @@ from contextlib import contextmanager
 import pytest
 from django.db import transaction
 
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.signed_result import parse_result
 from reruns.models import Rerun, Runner
 from reruns.results import own_bundle, review_verdict
 from reruns.runners import register_runner, revoke_runner
 from reruns.signed_results import audit_results, import_result_row, result_rows
-from runs.manifests.errors import RecordError
-from runs.manifests.signed_result import parse_result
 from runs.models import Verdict
 from runs.publishing.publish import publish
 from tests.records import fresh, make_verdict

@@ -4,8 +4,8 @@ import json
 
 import httpx
 
+from tests.kit.runner.machines import CPU, runner_command
 from tests.reruns.fleet import SPIN
-from tests.runner.machines import CPU, runner_command
 from tests.servers import wait_for
 
 TOKENS = """

@@ -1,7 +1,7 @@
 import pytest
 
-from runs.manifests.bundle import Bundle
-from runs.manifests.manifest import RUN
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.manifest import RUN
 from runs.models import Run
 from runs.publishing.publish import publish
 

@@ -13,10 +13,10 @@ from attestations.notes import post_attestation
 from attestations.reports import file_report
 from attestations.triage import investigate_report
 from kernelindex import urls
+from kernelindex_kit.policy.notices import NoticeKind
 from reruns.models import Rerun
 from runs.following import follow
 from runs.models import Run
-from runs.policy.notices import NoticeKind
 from runs.publishing.corrections import retract_run
 from runs.publishing.publish import publish
 from runs.publishing.supersessions import supersede_run

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from archive.auditing import Audit
 from backplane.stamps import CATALOG, read_stamps
-from runs.manifests.manifest import PROJECT
+from kernelindex_kit.records.manifest import PROJECT
 from runs.models import Artifact, Project
 from runs.publishing.publish import publish
 from submissions import contents

@@ -3,13 +3,13 @@
 import pytest
 
 from archive.auditing import Audit
-from runs.importers import liger
+from kernelindex_kit.importers import liger
 from runs.models import Group, Run
 from submissions.models import Submission
 from submissions.own_runs import retract_own_run
 from submissions.review import approve_submission, restore_submission, revoke_submission
+from tests.kit.importers.test_liger import table
 from tests.records import make_user
-from tests.runs.importers.test_liger import table
 from tests.submissions.drafts import OPTIONS, upload
 from tests.submissions.test_api import client_of
 

@@ -11,6 +11,7 @@ from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
 from django.test import Client
+from runs.manifests.job import parse_job
 
 import runs
 from accounts.models import ApiToken, Mail, User
@@ -22,7 +23,6 @@ from attestations.triage import dismiss_report, hide_note, investigate_report
 from reruns.requesting import request_rerun
 from reruns.runners import revoke_runner
 from runs.following import follow
-from runs.manifests.job import parse_job
 from runs.models import Run
 from runs.publishing.corrections import retract_run, supersede_run
 from submissions.models import Submission

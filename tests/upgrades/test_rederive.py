@@ -8,14 +8,13 @@ from accounts.models import Mail
 from attestations.models import Note
 from attestations.notes import post_attestation
 from kernelindex import upgrading
+from kernelindex_kit.policy.hardware import card_named
 from reruns.models import Rerun, Runner
 from runs.models import Follow, Gpu, Group, Implementation, Listing, Operation, Project, Standing, Tally, Term, Workload
-from runs.policy.hardware import card_named
 from runs.publishing import rederiving
 from runs.search import rebuilding
 from runs.search.results import search
 from tests.records import make_run
-from tests.servers import ROOT
 
 pytestmark = pytest.mark.django_db
 
@@ -146,4 +145,4 @@ def test_a_name_that_turns_out_to_be_a_known_card_takes_everything_with_it(clien
 
 @pytest.mark.parametrize("pattern", upgrading.RULES)
 def test_the_rules_version_reads_files_that_exist(pattern):
-    assert list(ROOT.glob(pattern))
+    assert upgrading.rule_files(pattern)

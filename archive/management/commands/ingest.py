@@ -10,11 +10,11 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from archive.ingesting import Ingested, ingest_all
-from runs.importers.columns import ANSWERS, check_answered, parse_answers
-from runs.importers.dates import read_date
-from runs.importers.formats import read_path
-from runs.importers.reading import PRECISIONS, TIMERS, Options, Reading
-from runs.manifests.errors import RecordError
+from kernelindex_kit.importers.columns import ANSWERS, check_answered, parse_answers
+from kernelindex_kit.importers.dates import read_date
+from kernelindex_kit.importers.formats import read_path
+from kernelindex_kit.importers.reading import PRECISIONS, TIMERS, Options, Reading
+from kernelindex_kit.records.errors import RecordError
 
 
 class Command(BaseCommand):

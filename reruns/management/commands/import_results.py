@@ -5,9 +5,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from accounts.refusal import Refusal
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.job import read_file
 from reruns.results import accept_result
-from runs.manifests.errors import RecordError
-from runs.manifests.job import read_file
 
 
 class Command(BaseCommand):

@@ -14,17 +14,17 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
 from accounts.refusal import Refusal
+from kernelindex_kit.policy.hardware import CPU_VENDOR
+from kernelindex_kit.policy.sources import EXAMPLES
+from kernelindex_kit.records.bundle import parse_bundle
+from kernelindex_kit.records.job import read_file
 from reruns.models import Runner
 from reruns.runners import register_runner
-from runs.manifests.bundle import parse_bundle
-from runs.manifests.job import read_file
 from runs.models import Run
-from runs.policy.hardware import CPU_VENDOR
-from runs.policy.sources import EXAMPLES
 from runs.publishing.publish import publish
 
 # Its own process, because it loads PyTorch.
-RUNNER = [sys.executable, "-P", "-m", "runner"]
+RUNNER = [sys.executable, "-P", "-m", "kernelindex_kit.runner"]
 
 
 class Command(BaseCommand):

@@ -5,10 +5,10 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from kernelindex_kit.records.digests import text_digest
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.manifest import RUN
 from runs.lookup import find_run
-from runs.manifests.digests import text_digest
-from runs.manifests.errors import RecordError
-from runs.manifests.manifest import RUN
 from runs.models import Artifact, Environment, Implementation, Operation, Protocol, Run, Workload
 from runs.publishing import publish as publishing
 from runs.publishing.corrections import take_down_artifact

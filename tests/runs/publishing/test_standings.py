@@ -1,8 +1,8 @@
 import pytest
 
+from kernelindex_kit.policy.evidence import Level
 from runs.lookup import find_run
 from runs.models import Group, Operation, Tally
-from runs.policy.evidence import Level
 from runs.publishing.corrections import reinstate_run, retract_run
 from runs.publishing.supersessions import supersede_run
 from runs.publishing.verdicts import overrule_verdict, trust_key

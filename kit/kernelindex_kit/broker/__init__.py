@@ -1,0 +1,1 @@
+"""How the index and its runners reach Celery's broker."""

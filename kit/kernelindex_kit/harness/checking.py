@@ -1,0 +1,126 @@
+"""Whether calls were right, and whether the check could have told."""
+
+import math
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+
+from kernelindex_kit.harness.calls import Call, Candidate
+from kernelindex_kit.harness.findings import failed, unproven
+from kernelindex_kit.harness.job import Declared
+from kernelindex_kit.harness.references import Reference
+from kernelindex_kit.harness.tensors import tensors_in
+from kernelindex_kit.harness.tolerance import Standard, is_float, pieces, root_mean_square
+from kernelindex_kit.records.measurement import Check
+from kernelindex_kit.records.values import LARGEST
+
+Outputs = Sequence[torch.Tensor]
+
+_OTHER_INPUT, _CONSTANT, _ZEROS, _INPUT = "the output for another input", "a constant", "zeros", "the input itself"
+# A random output lies about as far from the reference's as the reference's own next draw does, and is as large.
+_LIKE_NOISE = (0.8, 1.25)
+# Past this typical error, rounding is no explanation, even where fp64 cannot arbitrate.
+_GROSS = 0.1
+
+
+class Checker:
+    """Checks calls against one reference, and adds what it sees to `tally`."""
+
+    def __init__(self, reference: Reference, declared: Declared, tally: Check, *, is_reference: bool) -> None:
+        self._reference, self._declared, self._tally, self._is_reference = reference, declared, tally, is_reference
+        # Short cuts that every check so far would have passed. The reference itself may return its input.
+        self._decoys = [_ZEROS, _CONSTANT, _OTHER_INPUT] + [_INPUT] * (not is_reference)
+        self._previous: Outputs = ()
+        # The reference draws random numbers, and the candidate draws others.
+        self.met_randomness = False
+
+    def check(self, candidate: Candidate, call: Call) -> None:
+        standard = self._standard(call, call.seed)
+        outputs = candidate.outputs(call, standard.expected)
+        self._tally["checkedCalls"] += 1
+        if changed := sorted(candidate.changed(call) - (self._reference.changes or set())):
+            raise failed("policy_violation", f"It changed input {changed[0] + 1}, which the reference leaves alone.")
+        accepts = standard.accepts if standard.accepts(outputs) else self._second_opinion(call, standard, outputs)
+        if not self.met_randomness:
+            self._note_errors(standard, outputs)
+        if self._previous:
+            self._decoys = [name for name in self._decoys if any(map(accepts, self._decoy(name, call)))]
+        self._previous = outputs if self._decoys else ()
+
+    def weakness(self) -> str:
+        return f"The check would also pass {self._decoys[0]}, so it proves nothing." if self._decoys else ""
+
+    def _standard(self, call: Call, seed: int) -> Standard:
+        return Standard(self._reference.run(call.arguments, seed), tensors_in(call.arguments), self._declared)
+
+    def _second_opinion(self, call: Call, standard: Standard, outputs: Outputs) -> Callable[[Outputs], bool]:
+        """The wider test that these outputs do meet. Raises the finding if there is none."""
+        if not standard.accepts(self._reference.run(call.arguments, call.seed)):
+            raise unproven("The reference gives different outputs for the same inputs, so nothing can be held to it.")
+        redrawn = self._reference.run(call.arguments, secrets.randbits(32))
+        if not standard.accepts(redrawn):
+            self.met_randomness = True
+            accepts = _like_noise(standard, redrawn)
+            if not (self._is_reference or accepts(outputs)):
+                raise unproven("The reference draws random numbers, and the output does not vary as its output does.")
+            return accepts
+        del redrawn
+        exact = self._reference.run_in_fp64(call.arguments, call.seed)
+        if exact:
+            standard.arbitrate(exact, standard.expected)
+            if not standard.accepts(outputs) and (in_tf32 := self._reference.run_in_tf32(call.arguments, call.seed)):
+                standard.arbitrate(exact, in_tf32)
+        if not (objection := standard.objection(outputs)):
+            return standard.accepts
+        self._note_errors(standard, outputs)
+        if standard.reference_error >= _GROSS:
+            raise unproven(f"{objection} Against fp64, the reference's own output is mostly rounding error.")
+        if _distance(standard, outputs) < _GROSS:
+            if not exact:
+                raise unproven(f"{objection} The reference cannot run in fp64 to tell which is nearer the truth.")
+            if not standard.reference_meets_declared:
+                raise unproven(f"{objection} Against fp64, the reference misses the workload's tolerance too.")
+            if self._is_reference:
+                raise unproven(f"{objection} It is the reference's own code, which PyTorch rounded in another way.")
+        raise failed("incorrect_numerical", objection)
+
+    def _decoy(self, name: str, call: Call) -> Iterator[Outputs]:
+        previous = self._previous
+        if name == _OTHER_INPUT:
+            yield previous
+        elif name == _INPUT:
+            kinds = [(output.shape, output.dtype) for output in previous]
+            yield from ([given] for given in tensors_in(call.arguments) if [(given.shape, given.dtype)] == kinds)
+        else:
+            yield [_constant(output, zero=name == _ZEROS) for output in previous]
+
+    def _note_errors(self, standard: Standard, outputs: Outputs) -> None:
+        tally = self._tally
+        for error in standard.errors(outputs):
+            tally["maximumAbsoluteError"] = min(max(tally.get("maximumAbsoluteError", 0), error.absolute), LARGEST)
+            tally["maximumRelativeError"] = min(max(tally.get("maximumRelativeError", 0), error.largest), LARGEST)
+
+
+def _distance(standard: Standard, outputs: Outputs) -> float:
+    return math.hypot(*(error.typical for error in standard.errors(outputs)))
+
+
+def _like_noise(standard: Standard, redrawn: Outputs) -> Callable[[Outputs], bool]:
+    def traits(outputs: Outputs) -> tuple[float, float]:
+        return _distance(standard, outputs), math.hypot(*map(root_mean_square, filter(is_float, outputs)))
+
+    (low, high), usual = _LIKE_NOISE, traits(redrawn)
+    return lambda outputs: all(low * own < seen < high * own for seen, own in zip(traits(outputs), usual, strict=True))
+
+
+def _constant(output: torch.Tensor, *, zero: bool) -> torch.Tensor:
+    """Zeros, or the value that is nearest to all of `output`."""
+    value = output.new_zeros(())
+    if output.numel() and not zero:
+        if is_float(output):
+            ends = [float(end) for piece in pieces(output) for end in piece.double().aminmax()]
+            value = torch.tensor((min(ends) + max(ends)) / 2, dtype=torch.float64).to(output)
+        else:
+            value = output.reshape(-1)[0]
+    return value.expand(output.shape)

@@ -1,0 +1,77 @@
+"""The CPU as a hardware class of its own."""
+
+import fcntl
+import mmap
+import os
+import platform
+import re
+from pathlib import Path
+from time import perf_counter_ns, process_time_ns
+
+import torch
+
+from kernelindex_kit.harness.devices.device import Call, Device, software
+from kernelindex_kit.importers.names import token
+from kernelindex_kit.policy.hardware import CPU_VENDOR
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+
+# PyTorch gives a thread no less work than this.
+_ELEMENTS_PER_THREAD = 32_768
+
+
+class Cpu(Device):
+    torch_device = torch.device("cpu")
+
+    def __init__(self) -> None:
+        self._alarm = torch.empty(_ELEMENTS_PER_THREAD * torch.get_num_threads(), dtype=torch.uint8)
+
+    def environment(self) -> ExecutionEnvironment:
+        facts = dict(re.findall(r"^(.+?)\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+        # Arm processors give numbers in place of a name.
+        numbers = [facts[name] for name in ("CPU implementer", "CPU part") if name in facts]
+        model = facts.get("model name") or " ".join([platform.machine(), *numbers])
+        return {
+            "hardware": {
+                "vendor": CPU_VENDOR,
+                "product": " ".join(model.split()),
+                "architecture": token(platform.machine()),
+                "count": torch.get_num_threads(),
+            },
+            "software": software(),
+        }
+
+    def allocate_shared(self, size: int) -> tuple[int, int]:
+        descriptor = os.memfd_create("inputs", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        os.ftruncate(descriptor, size)
+        # Shrinking it would crash the judge.
+        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+        return descriptor, size
+
+    def map_shared(self, descriptor: int, size: int) -> torch.Tensor:
+        return torch.frombuffer(mmap.mmap(descriptor, size), dtype=torch.uint8)
+
+    def time(self, lead_in: Call, call: Call) -> int:
+        # PyTorch's threads fall asleep while the judge works, as they never do in a plain loop.
+        self._alarm.fill_(1)
+        lead_in()
+        start = perf_counter_ns()
+        call()
+        return perf_counter_ns() - start
+
+    def busy_time(self, lead_in: Call, call: Call, usual_ns: int) -> int:
+        lead_in()
+        start = process_time_ns()
+        call()
+        return process_time_ns() - start
+
+    def synchronize(self) -> None:
+        """Nothing is queued."""
+
+    def release(self) -> None:
+        """Freed memory is not cached."""
+
+    def telemetry(self) -> dict[str, str]:
+        return {"load average": f"{os.getloadavg()[0]:.2f}"}
+
+    def require_idle(self) -> None:
+        """A CPU is always shared. The busy share shows when that set the time."""

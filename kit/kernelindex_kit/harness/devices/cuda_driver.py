@@ -1,0 +1,79 @@
+"""The parts of CUDA's driver API that PyTorch does not expose.
+
+Memory is shared by file descriptor, which crosses namespaces and shows the other process one allocation. PyTorch's own
+sharing needs a common /dev/shm, and hands over a whole block of its allocator, expected outputs and all.
+"""
+
+import ctypes
+import weakref
+from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from functools import cache
+
+from kernelindex_kit.harness.task import RunnerTrouble
+
+_PINNED = _POSIX_FILE_DESCRIPTOR = _ON_DEVICE = 1
+_READ_WRITE = 3
+_MINIMUM_GRANULARITY = 0
+_NO_FLAGS = c_uint64(0)
+
+
+class _Location(ctypes.Structure):
+    _fields_ = [("type", c_int), ("id", c_int)]
+
+
+class _AllocationProperties(ctypes.Structure):
+    _fields_ = [("type", c_int), ("handles", c_int), ("location", _Location), ("win32", c_void_p), ("flags", c_uint64)]
+
+
+class _Access(ctypes.Structure):
+    _fields_ = [("location", _Location), ("flags", c_int)]
+
+
+@cache
+def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+def _call(function: str, *arguments: object) -> None:
+    if code := getattr(_driver(), function)(*arguments):
+        cause = c_char_p()
+        _driver().cuGetErrorString(code, byref(cause))
+        raise RunnerTrouble(f"The CUDA driver refused {function}: {(cause.value or b'').decode()} ({code}).")
+
+
+def reset_persisting_cache() -> None:
+    """Lines that a kernel marked as persisting would outlast a flush. A card that has none refuses, harmlessly."""
+    _driver().cuCtxResetPersistingL2Cache()
+
+
+def allocate(index: int, size: int) -> tuple[int, int]:
+    properties = _AllocationProperties(_PINNED, _POSIX_FILE_DESCRIPTOR, _Location(_ON_DEVICE, index))
+    granule, handle, descriptor = c_size_t(), c_uint64(), c_int()
+    _call("cuMemGetAllocationGranularity", byref(granule), byref(properties), _MINIMUM_GRANULARITY)
+    size += -size % granule.value
+    _call("cuMemCreate", byref(handle), c_size_t(size), byref(properties), _NO_FLAGS)
+    _call("cuMemExportToShareableHandle", byref(descriptor), handle, _POSIX_FILE_DESCRIPTOR, _NO_FLAGS)
+    # The descriptor keeps the memory alive, and after it each mapping does.
+    _call("cuMemRelease", handle)
+    return descriptor.value, size
+
+
+class Mapping:
+    """Shared memory in the form that `torch.as_tensor` takes. The tensor keeps it mapped."""
+
+    def __init__(self, index: int, descriptor: int, size: int) -> None:
+        handle, address, length = c_uint64(), c_uint64(), c_size_t(size)
+        access = _Access(_Location(_ON_DEVICE, index), _READ_WRITE)
+        _call("cuMemImportFromShareableHandle", byref(handle), c_void_p(descriptor), _POSIX_FILE_DESCRIPTOR)
+        _call("cuMemAddressReserve", byref(address), length, c_size_t(0), c_uint64(0), _NO_FLAGS)
+        _call("cuMemMap", address, length, c_size_t(0), handle, _NO_FLAGS)
+        _call("cuMemRelease", handle)
+        _call("cuMemSetAccess", address, length, byref(access), c_size_t(1))
+        weakref.finalize(self, _unmap, address, length)
+        data = (address.value, False)
+        self.__cuda_array_interface__ = {"shape": (size,), "typestr": "|u1", "data": data, "version": 2}
+
+
+def _unmap(address: c_uint64, length: c_size_t) -> None:
+    _driver().cuMemUnmap(address, length)
+    _driver().cuMemAddressFree(address, length)

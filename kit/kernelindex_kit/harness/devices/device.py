@@ -1,0 +1,74 @@
+"""What the harness needs of a device."""
+
+import platform
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from importlib import metadata
+
+import torch
+
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment, Software
+
+Call = Callable[[], object]
+
+_FLUSH_BYTES = 256 << 20
+
+
+class Device(ABC):
+    torch_device: torch.device
+
+    @abstractmethod
+    def environment(self) -> ExecutionEnvironment: ...
+
+    @abstractmethod
+    def allocate_shared(self, size: int) -> tuple[int, int]:
+        """A file descriptor for at least `size` bytes of the device's memory, and their real number."""
+
+    @abstractmethod
+    def map_shared(self, descriptor: int, size: int) -> torch.Tensor:
+        """Those bytes as a tensor, in any process that holds the descriptor."""
+
+    @abstractmethod
+    def time(self, lead_in: Call, call: Call) -> int:
+        """Nanoseconds that `call` takes. `lead_in` runs just before it, off the clock."""
+
+    @abstractmethod
+    def busy_time(self, lead_in: Call, call: Call, usual_ns: int) -> int:
+        """Nanoseconds of `call` in which the device is at work."""
+
+    def flush(self) -> None:
+        """Push everything else out of the device's cache."""
+        self._scratch.fill_(1)
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    @abstractmethod
+    def release(self) -> None:
+        """Give unused memory back, for the other process."""
+
+    @abstractmethod
+    def telemetry(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def require_idle(self) -> None:
+        """Raise `RunnerTrouble` if another program is using the device."""
+
+    @cached_property
+    def _scratch(self) -> torch.Tensor:
+        return torch.empty(_FLUSH_BYTES // 8, dtype=torch.int64, device=self.torch_device)
+
+
+def software() -> Software:
+    libraries = {"python": platform.python_version()}
+    for name in ("numpy", "triton"):
+        with suppress(metadata.PackageNotFoundError):
+            libraries[name] = metadata.version(name)
+    return {
+        "operatingSystem": platform.freedesktop_os_release()["PRETTY_NAME"],
+        "kernel": platform.release(),
+        "framework": {"name": "pytorch", "version": str(torch.__version__)},
+        "libraries": libraries,
+    }

@@ -1,0 +1,37 @@
+"""How a measurement ends early: with a finding about the code, or with this machine's own trouble."""
+
+import re
+
+from kernelindex_kit.records.kinds.run import Status
+from kernelindex_kit.records.measurement import Outcome
+
+# Wrong addresses and failed asserts on the device are the kernel's doing, and are not listed.
+_MACHINE_FAULTS = re.compile(
+    r"out of memory|can't allocate memory|ALLOC_FAILED|No space left on device"
+    r"|ECC error|CUDA driver|CUDA error: unknown error|busy or unavailable|no CUDA GPUs|not compiled with CUDA"
+    r"|0 active drivers|Ninja is required|CUDA_HOME|No working C\+\+ compiler|Failed to find C compiler",
+    re.IGNORECASE,
+)
+
+
+class Finding(Exception):
+    def __init__(self, status: Status, outcome: Outcome, reason: str) -> None:
+        super().__init__(reason)
+        self.status, self.outcome, self.reason = status, outcome, reason
+
+
+def failed(status: Status, reason: str) -> Finding:
+    return Finding(status, "failed", reason)
+
+
+def unproven(reason: str, status: Status = "incomplete_evidence") -> Finding:
+    return Finding(status, "unproven", reason)
+
+
+def is_trouble(error: BaseException) -> bool:
+    """Whether another machine, with more memory or other software, might not have raised this."""
+    return isinstance(error, MemoryError | ModuleNotFoundError) or bool(_MACHINE_FAULTS.search(str(error)))
+
+
+def summary(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error).strip()}"[:1000]

@@ -1,0 +1,102 @@
+"""A task as plain data for the judge's and the candidate's processes. It holds no secret, so both get all of it."""
+
+import json
+from typing import Any, TypedDict
+
+from kernelindex_kit.harness.machine import device_name, thread_count
+from kernelindex_kit.harness.task import RunnerTrouble, Task
+from kernelindex_kit.importers.definition import Definition
+from kernelindex_kit.policy.runnable import GENERATORS, is_module, why_not_runnable
+from kernelindex_kit.records.bundle import reference_digest, source_digest
+from kernelindex_kit.records.digests import text_digest
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.kinds.implementation import EntryPoint
+
+WARM_UPS = 6
+
+
+class Declared(TypedDict, total=False):
+    """A workload's own tolerance, in SOL-ExecBench's words."""
+
+    max_atol: float
+    max_rtol: float
+    required_matched_ratio: float
+    max_error_cap: float | None
+
+
+class JobCase(TypedDict):
+    id: str
+    sizes: dict[str, int]
+    inputs: dict[str, Any]
+    tolerance: Declared
+
+
+class Job(TypedDict):
+    is_module: bool
+    reference: str
+    source: str
+    source_is_solution: bool
+    entry: EntryPoint
+    cases: list[JobCase]
+    device: str
+    threads: int
+    samples: int
+
+
+def job_of(task: Task) -> Job:
+    implementation = task.implementation.spec
+    if reason := why_not_runnable(task.operation.spec, task.workload.spec, implementation):
+        raise RunnerTrouble(reason)
+    reference = _text(task, reference_digest(task.operation.spec))
+    return {
+        "is_module": is_module(implementation),
+        "reference": reference,
+        "source": _text(task, source_digest(implementation)),
+        "source_is_solution": implementation["source"].get("fileName", "").endswith(".json"),
+        "entry": implementation["callable"],
+        "cases": [_module_case(task)] if is_module(implementation) else _definition_cases(task, reference),
+        "device": device_name(task.machine),
+        "threads": thread_count(task.machine),
+        "samples": task.samples,
+    }
+
+
+def _text(task: Task, digest: str) -> str:
+    if digest not in task.texts or text_digest(task.texts[digest]) != digest:
+        raise RunnerTrouble(f"The job does not hold the file {digest}.")
+    return task.texts[digest]
+
+
+def _module_case(task: Task) -> JobCase:
+    stated: Any = task.workload.spec["correctness"]
+    tolerance: Declared = {}
+    if stated.keys() & {"maxAbsoluteError", "maxRelativeError"}:
+        tolerance = {
+            "max_atol": stated.get("maxAbsoluteError", 0),
+            "max_rtol": stated.get("maxRelativeError", 0),
+            "required_matched_ratio": stated.get("requiredMatchedRatio", 1),
+        }
+    return {"id": "", "sizes": {}, "inputs": {}, "tolerance": tolerance}
+
+
+def _definition_cases(task: Task, reference: str) -> list[JobCase]:
+    workload: Any = task.workload.spec
+    try:
+        definition = Definition(json.loads(reference))
+        lines: list[Any] = definition.lines(workload, task.texts)
+        ids = [case["externalId"] for case in workload["cases"]] if "cases" in workload else [""]
+        cases: list[JobCase] = [
+            {
+                "id": case_id,
+                "sizes": definition.sizes(line),
+                "inputs": line["inputs"],
+                "tolerance": line.get("tolerance") or Declared(),
+            }
+            for case_id, line in zip(ids, lines, strict=True)
+        ]
+    except (RecordError, ValueError, KeyError) as error:
+        raise RunnerTrouble(f"The definition and the workload do not fit together: {error}") from None
+    kinds = {given["type"] for case in cases for given in case["inputs"].values()}
+    if recorded := sorted(kinds - {*GENERATORS, "scalar"}):
+        raise RunnerTrouble(f"Some inputs come from recorded data ({recorded[0]}), which the harness cannot draw.")
+    return cases

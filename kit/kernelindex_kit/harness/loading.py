@@ -1,0 +1,73 @@
+"""Source text as running code. It goes through real files, since Triton reads a kernel's source back."""
+
+import importlib
+import json
+import random
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy
+import torch
+
+from kernelindex_kit.harness.job import Job
+
+WEIGHT_SEED = 42
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    numpy.random.seed(seed % 2**32)
+    torch.manual_seed(seed)
+
+
+def load_reference(job: Job) -> Any:
+    """A KernelBench problem, or the Python of a definition."""
+    text = job["reference"] if job["is_module"] else json.loads(job["reference"])["reference"]
+    seed_everything(WEIGHT_SEED)
+    return _load("kernelindex_reference", {"reference.py": text}, "reference.py")
+
+
+def load_source(job: Job) -> Any:
+    path = job["entry"].get("path", "kernel.py")
+    files = {path: job["source"]}
+    if job["source_is_solution"]:
+        files = {source["path"]: source["content"] for source in json.loads(job["source"])["sources"]}
+    seed_everything(WEIGHT_SEED)
+    return _load("kernelindex_source", files, path)
+
+
+def build_model(problem: Any, model_class: Any, device: torch.device) -> torch.nn.Module:
+    """As KernelBench does: made on the CPU under its seed, moved, and left in training mode."""
+    seed_everything(WEIGHT_SEED)
+    arguments = [a.to(device) if isinstance(a, torch.Tensor) else a for a in problem.get_init_inputs()]
+    seed_everything(WEIGHT_SEED)
+    model: torch.nn.Module = model_class(*arguments).to(device)
+    return model
+
+
+def adopt_weights(model: torch.nn.Module, reference: torch.nn.Module) -> None:
+    """Copy each weight from its namesake in the reference, or else from the first spare one of the same shape."""
+    own, given = model.state_dict(), reference.state_dict()
+    namesakes = {name for name in own if name in given and own[name].shape == given[name].shape}
+    spare = [name for name in given if name not in namesakes]
+    for name, weight in own.items():
+        if name in namesakes:
+            weight.copy_(given[name])
+        elif match := next((other for other in spare if given[other].shape == weight.shape), None):
+            spare.remove(match)
+            weight.copy_(given[match])
+
+
+def _load(package: str, files: Mapping[str, str], entry: str) -> Any:
+    folder = Path(tempfile.mkdtemp(), package)
+    for name, text in files.items():
+        if not (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
+            raise ValueError(f"the source path {name} leaves its folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, newline="")
+    # A solution's files may import each other by either a relative or a plain name.
+    sys.path[:0] = [str(folder.parent), str(folder)]
+    return importlib.import_module(".".join([package, *PurePosixPath(entry).with_suffix("").parts]))

@@ -1,0 +1,53 @@
+"""This machine as an environment manifest, for a process that must not load PyTorch."""
+
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from tempfile import gettempdir
+
+import orjson
+
+from kernelindex_kit.harness.sandbox import child_variables, sandbox_command
+from kernelindex_kit.harness.task import Machine, RunnerTrouble
+from kernelindex_kit.policy.hardware import CPU_VENDOR
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+
+
+@cache
+def describe_environment(machine: Machine, *, sandboxed: bool = False) -> ExecutionEnvironment:
+    """`card_of(environment["hardware"])` is the hardware class. The first call takes as long as importing PyTorch."""
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "kernelindex_kit.harness.devices",
+        machine.device,
+        str(thread_count(machine)),
+    ]
+    if sandboxed:
+        command[:0] = sandbox_command(hidden=(), gpu=machine.device != "cpu")
+    variables = child_variables("/tmp" if sandboxed else gettempdir())
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise RunnerTrouble(f"PyTorch cannot use the device “{machine.device}”: {last_line}")
+    environment: ExecutionEnvironment = orjson.loads(done.stdout)
+    return environment
+
+
+def thread_count(machine: Machine) -> int:
+    return machine.threads or len(os.sched_getaffinity(0))
+
+
+def device_name(machine: Machine) -> str:
+    """Settled outside the sandbox, so that a GPU which the sandbox hides is an error and never a CPU run."""
+    if machine.device.startswith("cuda") and not Path("/dev/nvidia-uvm").exists():
+        # The first use of CUDA after a boot makes this node, which a sandboxed process cannot do.
+        describe_environment(machine)
+    if machine.device != "auto":
+        return machine.device
+    has_gpu = shutil.which("nvidia-smi") and describe_environment(machine)["hardware"]["vendor"] != CPU_VENDOR
+    return "cuda" if has_gpu else "cpu"

@@ -1,0 +1,29 @@
+"""Our way of measuring, as a protocol manifest."""
+
+from kernelindex_kit.harness.job import WARM_UPS, Job
+from kernelindex_kit.importers.measurement import COMPARATOR
+from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
+
+# Raise it with any change that could move a time or a check: runs under different versions are not compared.
+VERSION = "1"
+
+
+def protocol_of(job: Job) -> BenchmarkProtocol:
+    return {
+        "harness": {"name": "KernelIndex harness", "version": VERSION},
+        "measurement": {
+            "timer": "cuda_events" if job["device"] != "cpu" else "wall_clock",
+            "compileIncluded": False,
+            "setupIncluded": False,
+            "warmupIterations": WARM_UPS,
+            "samples": job["samples"],
+            "inputRegeneration": "every_call",
+            "outlierPolicy": "None is dropped for its length. A call that a second clock does not confirm is retaken.",
+            "primaryStatistic": "mean",
+        },
+        "correctness": {"reference": "The operation's reference, in a process of its own", "comparator": COMPARATOR},
+        "comparability": {
+            "family": "kernelindex_harness",
+            "notes": "Each call gets fresh secret inputs and a flushed cache. The outputs of timed calls are checked.",
+        },
+    }

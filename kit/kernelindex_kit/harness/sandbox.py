@@ -1,0 +1,83 @@
+"""Bubblewrap: no network, no other processes, and a read-only view of the system and of Python alone."""
+
+import os
+import shutil
+import site
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import kernelindex_kit
+
+PACKAGES = [Path(kernelindex_kit.__path__[0])]
+_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys"]
+# The rest of /etc may hold the runner's token and broker password.
+_SETTINGS = ["alternatives", "group", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "passwd"]
+# As PyTorch does on a GPU. Otherwise a CPU kernel's time is mostly page faults, and varies tenfold from call to call.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
+_SCRATCH_BYTES = 2 << 30
+_INHERITED = (
+    *("PATH", "LD_LIBRARY_PATH", "CC", "CXX", "CUDA_HOME", "CUDA_PATH"),
+    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "TORCH_CUDA_ARCH_LIST"),
+)
+
+
+def sandbox_problem() -> str:
+    """Why this machine cannot make the sandbox, or "" when it can."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed."
+    command = [*sandbox_command(hidden=(), gpu=False), sys.executable, "-c", "import kernelindex_kit"]
+    done = subprocess.run(command, env=child_variables("/tmp"), capture_output=True, text=True, check=False)
+    return f"bubblewrap cannot start Python: {done.stderr.strip()}" if done.returncode else ""
+
+
+def sandbox_command(*, hidden: Iterable[Path], gpu: bool) -> list[str]:
+    """What to put before a command. Killing it kills every process inside."""
+    command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+    command += ["--proc", "/proc", "--dev", "/dev"]
+    for scratch in ("/tmp", "/dev/shm"):
+        command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", scratch]
+    visible = _visible_paths()
+    for path in visible:
+        command += ["--ro-bind", str(path), str(path)]
+    for node in Path("/dev").glob("nvidia*") if gpu else ():
+        command += ["--dev-bind", str(node), str(node)]
+    for secret in (path.resolve() for path in hidden if path.exists()):
+        for path in visible:
+            if secret.is_relative_to(path.resolve()):
+                inside = str(path / secret.relative_to(path.resolve()))
+                command += ["--tmpfs", inside] if secret.is_dir() else ["--ro-bind", os.devnull, inside]
+    return [*command, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp", "--"]
+
+
+def child_variables(home: str) -> dict[str, str]:
+    """A child's whole environment. It inherits no secret, and nothing that changes PyTorch's precision."""
+    variables = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    # Inline CUDA needs ninja, which may lie beside Python.
+    variables["PATH"] = f"{Path(sys.executable).parent}:{variables.get('PATH', os.defpath)}"
+    roots = os.pathsep.join(map(str, [*_added_packages(), *{package.parent for package in PACKAGES}]))
+    variables |= {"HOME": home, "TMPDIR": home, "USER": "kernelindex", "LANG": "C.UTF-8", "PYTHONPATH": roots}
+    return variables | KEEP_FREED_MEMORY | {"PYTHONUSERBASE": site.getuserbase(), "PYTHONUNBUFFERED": "1"}
+
+
+def _added_packages() -> list[Path]:
+    """What `pip install --target` made. Other folders on PYTHONPATH, such as a checkout, may hold secrets."""
+    folders = [Path(folder).absolute() for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
+    return [folder for folder in folders if any(folder.glob("*.dist-info"))]
+
+
+def _visible_paths() -> list[Path]:
+    # An installation's parts and not its prefix, which may be a home directory.
+    python = [
+        Path(prefix, part)
+        for prefix in (sys.prefix, sys.base_prefix, Path(sys.executable).resolve().parents[1])
+        for part in ("bin", "include", "lib", "lib64", "libexec", "pyvenv.cfg")
+    ]
+    python += [Path(folder) for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
+    python += _added_packages()
+    toolkits = [os.environ.get(name, "") for name in ("CUDA_HOME", "CUDA_PATH")]
+    toolkits += [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if "lib" in Path(folder).name]
+    paths = {*map(Path, _SYSTEM + toolkits), *(Path("/etc", name) for name in _SETTINGS), *python, *PACKAGES}
+    paths = {path for path in paths if path.is_absolute() and os.access(path, os.F_OK)}
+    return sorted(path for path in paths if paths.isdisjoint(path.parents))

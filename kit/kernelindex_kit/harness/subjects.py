@@ -1,0 +1,95 @@
+"""The files that a user names, as the manifests of something to measure."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernelindex_kit.harness.task import Task
+from kernelindex_kit.importers.definition import Definition, read_solution, read_workload_line
+from kernelindex_kit.importers.kernelbench_inputs import Input, Tensor
+from kernelindex_kit.importers.kernelbench_problem import COMPILED, EAGER, read_problem
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.workload import WorkloadSpec
+from kernelindex_kit.records.manifest import Manifest
+from kernelindex_kit.records.measurement import Case
+
+# Stands for inputs that only running `get_inputs()` will show.
+_NOT_YET_SEEN = (Input("", Tensor((1,), "unknown")),)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    operation: Manifest[OperationSpec]
+    workload: Manifest[WorkloadSpec]
+    implementation: Manifest[ImplementationRevision]
+    files: tuple[File, ...]
+
+    def task(self, **options: Any) -> Task:
+        """`options` are the other fields of a task."""
+        manifests: Any = {"operation": self.operation, "workload": self.workload, "implementation": self.implementation}
+        return Task(**manifests, texts={file.digest: file.text for file in self.files}, **options)
+
+
+def module_subject(
+    problem: Path, candidate: Path | None = None, *, compiled: bool = False, seen: Case | None = None
+) -> Subject:
+    """Call it again with the case that ran: the source of some problems does not show their inputs' shapes."""
+    with _reading(problem) as text:
+        read = read_problem(text, problem.name, observed=_inputs_of(seen) if seen else _NOT_YET_SEEN)
+    code = read.baseline(COMPILED if compiled else EAGER)
+    if candidate:
+        with _reading(candidate) as text:
+            code = read.candidate(text, candidate.name)
+    return Subject(read.operation, read.workload, code.implementation, code.files)
+
+
+def definition_subject(path: Path, solution: Path, workloads: Path, *, case: int | None = None) -> Subject:
+    """A file of several workload lines is a suite, unless `case` picks one of them, counting from 1."""
+    with _reading(path) as text:
+        definition = Definition(json.loads(text))
+    with _reading(solution) as text:
+        solved = read_solution(
+            json.loads(text), definition.operation, sibling=lambda name: _text(solution.parent / name)
+        )
+    files = (solved.file, definition.file)
+    with _reading(workloads) as text:
+        lines = [read_workload_line(json.loads(line)) for line in text.splitlines() if line.strip()]
+        if not 0 < (case or 1) <= len(lines):
+            raise RecordError(f"has {len(lines)} workload lines, so there is no case {case or 1}")
+        if case or len(lines) == 1:
+            return Subject(definition.operation, definition.case(lines[(case or 1) - 1]), solved.implementation, files)
+        suite, file = definition.suite(lines)
+    return Subject(definition.operation, suite, solved.implementation, (*files, file))
+
+
+def _inputs_of(case: Case) -> Sequence[Input]:
+    inputs = [Input("", Tensor(tuple(given["shape"]), given["dtype"])) for given in case["inputs"]]
+    for place in range(len(inputs) + len(case["values"])):
+        if (number := case["values"].get(f"input_{place + 1}")) is not None:
+            inputs.insert(place, Input("", number))
+    return inputs
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[str]:
+    """Gives the file's text, and puts its name on whatever is wrong with it."""
+    try:
+        if not (text := _text(path)).strip() or "\0" in text:
+            raise RecordError("is empty, or is not text")
+        yield text
+    except OSError as error:
+        raise RecordError(f"{error.filename}: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise RecordError(f"{path}: is not valid JSON: {error}") from None
+    except (RecordError, UnicodeError) as error:
+        raise RecordError(f"{path}: {error}") from None

@@ -1,0 +1,56 @@
+"""What the harness is asked to do, and the two ways in which it ends without a measurement."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.workload import WorkloadSpec
+from kernelindex_kit.records.manifest import Manifest
+
+
+class RunnerTrouble(Exception):
+    """This machine could not do the job. It says nothing about the kernel."""
+
+
+class Cancelled(Exception):
+    """The task's `cancelled` answered true, and its processes are gone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    # "cpu", "cuda", "cuda:N", or "auto" for CUDA where PyTorch finds it.
+    device: str = "auto"
+    # PyTorch's CPU threads; all that this process may use by default.
+    threads: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    # For each case, compilation included.
+    seconds: float = 900
+    # Host memory of the judge and the candidate together; 90% of what is free by default.
+    memory_bytes: int | None = None
+    processes: int = 256
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Task:
+    operation: Manifest[OperationSpec]
+    workload: Manifest[WorkloadSpec]
+    implementation: Manifest[ImplementationRevision]
+    # The reference and the source, by digest.
+    texts: Mapping[str, str]
+    # Trusted code also runs where no sandbox can be made.
+    trusted: bool = False
+    # Turn it off for trusted code on a host whose GPU cannot be reached from inside the sandbox.
+    sandbox: bool = True
+    # The sandbox shows only the system and Python. These stay hidden even if they lie inside those.
+    hidden: tuple[Path, ...] = ()
+    machine: Machine = Machine()
+    limits: Limits = Limits()
+    # Timed calls for each case. It is part of the protocol, so another number opens another comparison group.
+    samples: int = 100
+    # Asked several times a second, from the thread that called `measure`.
+    cancelled: Callable[[], bool] = lambda: False

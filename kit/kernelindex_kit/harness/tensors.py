@@ -1,0 +1,127 @@
+"""Tensors as the two processes describe and exchange them."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import torch
+from torch.utils.dlpack import from_dlpack
+
+from kernelindex_kit.harness.devices import Device
+
+WINDOW_BYTES = 16 << 20
+# As PyTorch's CUDA allocator aligns.
+_ALIGNMENT = 512
+_MOST_LATE, _LEAST_LATE_STRIDE = 256, 1021
+_PROBED_ELEMENTS = 256
+_BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+class Layout(TypedDict):
+    shape: list[int]
+    strides: list[int]
+    dtype: str
+
+
+def layout_of(tensor: torch.Tensor) -> Layout:
+    strides = torch.empty_like(tensor, device="meta").stride()
+    return {"shape": list(tensor.shape), "strides": list(strides), "dtype": dtype_name(tensor)}
+
+
+def dtype_name(tensor: torch.Tensor) -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def tensors_in(arguments: Sequence[object]) -> list[torch.Tensor]:
+    return [argument for argument in arguments if isinstance(argument, torch.Tensor)]
+
+
+def flatten(result: Any) -> list[torch.Tensor]:
+    """The real tensors in what a call returned, in order."""
+    if isinstance(result, torch.Tensor):
+        return [torch.view_as_real(result.resolve_conj()) if result.is_complex() else result]
+    if isinstance(result, dict):
+        return flatten([result[name] for name in sorted(result)])
+    if isinstance(result, tuple | list):
+        return [tensor for part in result for tensor in flatten(part)]
+    return [] if result is None else [torch.tensor(result)]
+
+
+def bits(tensor: torch.Tensor) -> torch.Tensor:
+    """The same memory as integers, which every operation supports and in which a NaN equals itself."""
+    (real,) = flatten(tensor)
+    return real.view(_BITS[real.element_size()])
+
+
+def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+    """An output's bytes in order: a view of it if it is contiguous, else a copy."""
+    return bits(tensor).contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8)
+
+
+def probe(outputs: Sequence[torch.Tensor], secret: int) -> str:
+    """A digest of a few elements from all over each output. Its cost does not grow with their size."""
+    digest = hashlib.blake2b()
+    for output in outputs:
+        stride = output.numel() // _PROBED_ELEMENTS | 1
+        places = torch.arange(secret % stride, output.numel(), stride, device=output.device)
+        digest.update(torch.take(bits(output), places).cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
+class Shared:
+    """The memory that both processes map: the inputs, and a window through which outputs are handed over.
+
+    A few elements of the largest input come late. They read as NaN until the candidate's stream is about to start its
+    clock, so that work which starts any sooner, on a thread or on another stream, is wrong.
+    """
+
+    def __init__(self, device: Device, layouts: Sequence[Layout], descriptor: int, size: int) -> None:
+        self._device, memory = device, device.map_shared(descriptor, size)
+        self.inputs: list[torch.Tensor] = []
+        offset = 0
+        for layout in layouts:
+            # DLPack gives each input a storage of its own, as a kernel and torch.compile expect.
+            storage = from_dlpack(memory[offset : offset + _room(layout)]).view(getattr(torch, layout["dtype"]))
+            self.inputs.append(storage.as_strided(layout["shape"], layout["strides"]))
+            offset += _room(layout)
+        self._largest = max(range(len(layouts)), key=lambda index: self.inputs[index].nbytes)
+        self._late_places = _late_places(self.inputs[self._largest])
+        self._late_values = memory[offset : offset + self._late_places.nbytes].view(self._late_places.dtype)
+        self.window = memory[-WINDOW_BYTES:]
+
+    @staticmethod
+    def size_for(layouts: Sequence[Layout]) -> int:
+        return sum(map(_room, layouts)) + 8 * _MOST_LATE + WINDOW_BYTES
+
+    def write(self, inputs: Sequence[torch.Tensor]) -> None:
+        """By the judge, just before it starts its clock."""
+        for index, (shared, given) in enumerate(zip(self.inputs, inputs, strict=True)):
+            if index != self._largest:
+                bits(shared).copy_(bits(given))
+        shared, given = self.inputs[self._largest], inputs[self._largest]
+        if given.stride() != shared.stride():
+            given = given.clone()
+        places = _late_places(given)
+        values = places.clone()
+        places.fill_(-1 if places.is_signed() else 255)
+        bits(shared).copy_(bits(given))
+        places.copy_(values)
+        self._device.flush()
+        self._late_values.copy_(values)
+        self._device.synchronize()
+
+    def complete(self) -> None:
+        """By the candidate, on the stream that is timed."""
+        self._late_places.copy_(self._late_values)
+
+
+def _late_places(dense: torch.Tensor) -> torch.Tensor:
+    """So few that writing them brings next to nothing into the cache."""
+    elements = bits(dense)
+    stride = max(elements.numel() // _MOST_LATE + 1, _LEAST_LATE_STRIDE)
+    return elements.as_strided([len(range(0, elements.numel(), stride))], [stride])
+
+
+def _room(layout: Layout) -> int:
+    size: int = max(torch.Size(layout["shape"]).numel(), 1) * getattr(torch, layout["dtype"]).itemsize
+    return size + -size % _ALIGNMENT

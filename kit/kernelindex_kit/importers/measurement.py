@@ -1,0 +1,143 @@
+"""A measurement by our own harness, as a bundle."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from kernelindex_kit.importers import names
+from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.policy.statistics import aggregation_of, latency_of, statistic_of
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle, reference_digest, source_digest
+from kernelindex_kit.records.digests import canonical_json
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.run import BenchmarkRun, Correctness
+from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
+from kernelindex_kit.records.manifest import ENVIRONMENT, PROTOCOL, RUN, Manifest
+from kernelindex_kit.records.measurement import Case, Measurement, is_timed
+from kernelindex_kit.records.values import Count
+
+COMPARATOR = "kernelindex_relative"
+_SAMPLES = TypeAdapter(dict[str, list[Count]])
+
+
+def bundle_of(
+    measurement: Measurement,
+    operation: Manifest[OperationSpec],
+    workload: Manifest[WorkloadSpec],
+    implementation: Manifest[ImplementationRevision],
+    files: Iterable[File] = (),
+) -> Bundle:
+    """`files` are carried along with the samples, log and telemetry: the source and the reference, usually."""
+    card = card_of(measurement["environment"]["hardware"])
+    protocol = PROTOCOL.build({"name": "kernelindex-harness", "title": "KernelIndex harness"}, measurement["protocol"])
+    environment = ENVIRONMENT.build({"name": card.slug, "title": card.name}, measurement["environment"])
+    log = File.of(
+        "logs", "harness.log", "text/plain", f"{measurement['check']['reason']}\n{measurement['log']}".strip()
+    )
+    artifacts = [*files, log, _telemetry_file(measurement)]
+    run: BenchmarkRun = {
+        "implementationDigest": implementation.digest,
+        "workloadDigest": workload.digest,
+        "protocolDigest": protocol.digest,
+        "environmentDigest": environment.digest,
+        "status": measurement["status"],
+        "evidence": {"logs": log.ref},
+        "observedAt": measurement["observedAt"],
+    }
+    if measurement["check"]["checkedCalls"]:
+        errors = {name: value for name, value in measurement["check"].items() if name.startswith("maximum")}
+        run["correctness"] = cast(Correctness, {"comparator": COMPARATOR, **errors})
+    if is_timed(measurement):
+        artifacts.append(_add_timing(run, measurement, workload.spec))
+    name, title = f"{implementation.metadata['name']}-{card.slug}", f"{implementation.title} · {card.name}"
+    manifest = RUN.build({"name": name[:200], "title": title[:200]}, run)
+    return Bundle(manifest, protocol, environment, operation, workload, implementation, artifacts=tuple(artifacts))
+
+
+def _add_timing(run: BenchmarkRun, measurement: Measurement, workload: WorkloadSpec) -> File:
+    cases = [case["samplesNs"] for case in measurement["cases"]]
+    document = {"unit": "ns", "cases": [{"id": c["id"], "samples": c["samplesNs"]} for c in measurement["cases"]]}
+    file = File.of("raw_samples", "samples.json", "application/json", canonical_json(document))
+    run["evidence"]["rawSamples"] = file.ref
+    statistic, count = aggregation_of(workload), sum(map(len, cases))
+    if statistic == "mean":
+        run["timing"] = {"primaryStatistic": "mean", "samples": count, "latencyNs": latency_of(cases)}
+    elif value := statistic_of(measurement, statistic, workload):
+        run["measurements"] = [
+            {"metric": "latency", "unit": "ns", "statistic": statistic, "value": round(value), "sampleCount": count}
+        ]
+    return file
+
+
+def _telemetry_file(measurement: Measurement) -> File:
+    facts: dict[str, Any] = {**measurement["telemetry"], "sandboxed": measurement["sandboxed"]}
+    if "busyShare" in measurement:
+        facts["busyShare"] = measurement["busyShare"]
+    return File.of("telemetry", "telemetry.json", "application/json", canonical_json(facts))
+
+
+def read_samples(text: str) -> dict[str, list[int]]:
+    """Nanoseconds in call order, by case id ("" outside a suite). Empty for another tool's samples file."""
+    try:
+        document = orjson.loads(text)
+        cases = {case["id"]: case["samples"] for case in document["cases"]}
+        return _SAMPLES.validate_python(cases, strict=True) if document["unit"] == "ns" else {}
+    except (orjson.JSONDecodeError, KeyError, TypeError, ValidationError):
+        return {}
+
+
+def differences_from_claim(
+    measurement: Measurement, operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision
+) -> list[str]:
+    """Each way in which what ran is not what the manifests describe, as a sentence."""
+    digests = [
+        ("reference", measurement["referenceDigest"], reference_digest(operation)),
+        ("source", measurement["sourceDigest"], source_digest(implementation)),
+    ]
+    found = [f"The {role} that ran is {ran}, not {claimed}." for role, ran, claimed in digests if ran != claimed]
+    cases = measurement["cases"]
+    claimed_cases = cast(WorkloadSuite, workload).get("cases")
+    expected = len(claimed_cases) if claimed_cases else 1
+    if len(cases) > expected or (len(cases) < expected and measurement["status"] == "passed"):
+        return [*found, f"{len(cases)} cases ran, not {expected}."]
+    if claimed_cases:
+        for case, claimed_case in zip(cases, claimed_cases, strict=False):
+            found += _other_values(case, claimed_case["axes"])
+    elif cases:
+        found += _other_case(cases[0], operation, cast(WorkloadCase, workload))
+    return found
+
+
+def _other_case(case: Case, operation: OperationSpec, workload: WorkloadCase) -> list[str]:
+    places = {argument["name"]: place for place, argument in enumerate(operation["inputs"], 1)}
+    scalars = {
+        f"input_{places[name]}" if name in places else name: scalar["value"]
+        for name, scalar in workload.get("scalars", {}).items()
+    }
+    found = _other_values(case, {**workload["axes"], **scalars})
+    claimed = sorted(workload["tensors"].items(), key=lambda item: places.get(item[0], 0))
+    # A manifest counts a tensor of no dimensions as a scalar.
+    passed = [given for given in case["inputs"] if given["shape"]]
+    if len(claimed) != len(passed):
+        return [*found, f"{len(passed)} tensors were passed, not {len(claimed)}."]
+    return found + [
+        f"The input {name} was {ran['dtype']} {ran['shape']}, not {tensor['dtype']} {tensor['shape']}."
+        for (name, tensor), ran in zip(claimed, passed, strict=True)
+        if (ran["shape"], ran["dtype"]) != (tensor["shape"], tensor["dtype"])
+    ]
+
+
+def _other_values(case: Case, claimed: Mapping[str, float]) -> list[str]:
+    found = []
+    for name, value in claimed.items():
+        # Names such as N and n share a token, so a manifest numbers the second.
+        spellings = (name, re.sub(r"_\d+$", "", name))
+        ran = [given for own, given in case["values"].items() if names.token(own) in spellings]
+        if value not in ran:
+            found.append(f"{name} was {format(ran[0], '.12g') if ran else 'not set'}, not {value:.12g}.")
+    return found

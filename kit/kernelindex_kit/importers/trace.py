@@ -1,0 +1,199 @@
+"""FlashInfer-Bench and SOL-ExecBench traces, joined to their definitions and solutions where those are at hand."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NotRequired, get_args
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from kernelindex_kit.importers import names
+from kernelindex_kit.importers.dates import instant
+from kernelindex_kit.importers.definition import (
+    COMPARATOR,
+    Solution,
+    bare_case,
+    case_title,
+    read_workload_line,
+)
+from kernelindex_kit.importers.documents import Placed
+from kernelindex_kit.importers.outline import named_implementation, named_operation
+from kernelindex_kit.importers.privacy import log_file
+from kernelindex_kit.importers.reading import Options, convert_rows
+from kernelindex_kit.importers.results import UNSPECIFIED, environment_of, figure, result_bundle
+from kernelindex_kit.importers.timers import FLASHINFER_TIMERS, SOL_TIMERS
+from kernelindex_kit.importers.trace_companions import Companions
+from kernelindex_kit.policy.hardware import hardware_named
+from kernelindex_kit.policy.runnable import DESTINATION_PASSING
+from kernelindex_kit.policy.sources import FLASHINFER_TRACE, SOL_TRACE
+from kernelindex_kit.records.bundle import Bundle, History
+from kernelindex_kit.records.errors import Problem, RecordError
+from kernelindex_kit.records.kinds.environment import Software
+from kernelindex_kit.records.kinds.run import Status
+from kernelindex_kit.records.manifest import IMPLEMENTATION, PROTOCOL, RUN, WORKLOAD
+from kernelindex_kit.records.validation import validate
+from kernelindex_kit.records.values import LARGEST, Magnitude, Text200
+
+NO_EVALUATION = "workload with no evaluation, and so no result"
+
+_STATUSES = {status: status for status in get_args(Status)}
+_STATUSES |= {"reward_hack": "suspected_reward_hack", "incorrect": "incorrect_numerical"}
+_ERRORS = {"max_absolute_error": "maximumAbsoluteError", "max_relative_error": "maximumRelativeError"}
+_PROTOCOLS = {
+    source: PROTOCOL.build(
+        names.titled(f"{tool} trace"),
+        {
+            "harness": {"name": tool},
+            "measurement": {"timer": "harness_reported", "primaryStatistic": UNSPECIFIED},
+            "correctness": {"reference": "the definition's reference", "comparator": COMPARATOR},
+            "comparability": {"family": names.token(source), "notes": "A trace states no statistic or sample count."},
+        },
+    )
+    for source, tool in {FLASHINFER_TRACE: "FlashInfer-Bench", SOL_TRACE: "SOL-ExecBench"}.items()
+}
+_TIMERS = {FLASHINFER_TRACE: FLASHINFER_TIMERS, SOL_TRACE: SOL_TIMERS}
+# Until its commit 76bb00dd, FlashInfer-Bench took every result as a return value.
+_DESTINATIONS_SINCE = datetime.date(2025, 12, 24)
+
+
+class _Environment(TypedDict, total=False):
+    hardware: str | None
+    # Its name until mid-2025.
+    device: str | None
+    libs: dict[str, str | None]
+
+
+class _Performance(TypedDict):
+    latency_ms: Magnitude
+    reference_latency_ms: NotRequired[float | None]
+    speedup_factor: NotRequired[float | None]
+
+
+class _Correctness(TypedDict, total=False):
+    max_absolute_error: float | None
+    max_relative_error: float | None
+
+
+class _Evaluation(TypedDict):
+    status: str
+    environment: NotRequired[_Environment]
+    timestamp: NotRequired[str]
+    log: NotRequired[str | None]
+    correctness: NotRequired[_Correctness | None]
+    performance: NotRequired[_Performance | None]
+
+
+class _Trace(TypedDict):
+    definition: Text200
+    solution: Text200
+    workload: dict[str, Any]
+    evaluation: _Evaluation
+
+
+_TRACE = TypeAdapter(_Trace)
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    return {"definition", "workload"} <= document.keys() or {"axes", "inputs"} <= document.keys()
+
+
+def is_workload(document: Any) -> bool:
+    """Its evaluation is absent, null or, in older files, an empty object."""
+    return isinstance(document, dict) and recognises(document) and document.get("evaluation") in (None, {})
+
+
+def read_traces(
+    documents: Iterable[Placed], path: Path, companions: Companions, options: Options, skipped: Counter[str]
+) -> Iterator[Bundle]:
+    def convert(document: Any) -> Bundle | str:
+        if is_workload(document):
+            return NO_EVALUATION
+        return _bundle(validate(_TRACE, document), path, companions, options)
+
+    return convert_rows(documents, convert, skipped)
+
+
+def _bundle(trace: _Trace, path: Path, companions: Companions, options: Options) -> Bundle:
+    name, evaluation, line = trace["definition"], trace["evaluation"], read_workload_line(trace)
+    stated = evaluation.get("environment", {})
+    # A device such as “cuda:0” names no card.
+    gpu = re.sub(r"^cuda(:\d+)?$", "", stated.get("hardware") or stated.get("device") or "").strip()
+    timestamp = evaluation.get("timestamp")
+    options.require(gpu=not gpu, date=not timestamp)
+    observed_at = instant(timestamp, "evaluation.timestamp") if timestamp else options.instant
+    # Only SOL-ExecBench writes tolerances.
+    source = SOL_TRACE if "tolerance" in line else FLASHINFER_TRACE
+    day = datetime.datetime.fromisoformat(observed_at).date()
+    protocol = _PROTOCOLS[source]
+    if _TIMERS[source].is_open(day):
+        protocol = _TIMERS[source].protocol(protocol, options, f"{path.name} on {day}")
+
+    if definition := companions.definition(path, name):
+        operation, workload = definition.operation, definition.case(line)
+    else:
+        operation = named_operation("trace", name, tuple(line["axes"]))
+        case = bare_case(operation, line, names.tokens(sorted(line["inputs"])), {})
+        workload = WORKLOAD.build(case_title(name, line), case)
+    passes_destinations = source == SOL_TRACE or day >= _DESTINATIONS_SINCE
+    solution = companions.solution(path, trace["solution"], name, operation, passes_destinations=passes_destinations)
+    implementation = solution.implementation if solution else named_implementation(operation, trace["solution"])
+
+    external_id = "/".join([name, trace["solution"], line.get("uuid", ""), observed_at])[-500:]
+    native = {"source": source, "benchmark": name, "externalId": external_id}
+    outcome = {"observedAt": observed_at, **_outcome(evaluation, native)}
+    environment = environment_of(hardware_named(gpu or options.gpu), _software(stated.get("libs", {})))
+    files = [*(held.file for held in (definition, solution) if held), log_file(evaluation.get("log") or "")]
+    bundle = result_bundle(outcome, operation, workload, implementation, protocol, environment, files)
+    return replace(bundle, history=History(aliases=_plain_digests(bundle, source, solution)))
+
+
+def _plain_digests(bundle: Bundle, source: str, solution: Solution | None) -> tuple[str, ...]:
+    """The run's digest with the first timer and the default interface, so that one trace is one run under any."""
+    links = {"protocolDigest": _PROTOCOLS[source].digest}
+    if solution and not solution.states_interface:
+        document = solution.implementation.document
+        entry = document["spec"]["callable"] | {"interface": DESTINATION_PASSING}
+        links["implementationDigest"] = IMPLEMENTATION.build(
+            document["metadata"], document["spec"] | {"callable": entry}
+        ).digest
+    document = bundle.run.document
+    if links.items() <= document["spec"].items():
+        return ()
+    return (RUN.build(document["metadata"], document["spec"] | links).digest,)
+
+
+def _outcome(evaluation: _Evaluation, native: dict[str, Any]) -> dict[str, Any]:
+    status = _STATUSES.get(evaluation["status"].lower())
+    if not status:
+        raise RecordError(Problem(f"“{evaluation['status'][:50]}” is not a known status", "evaluation.status"))
+    outcome: dict[str, Any] = {"status": status, "sourceNative": native}
+    if errors := _finite(evaluation.get("correctness") or {}):
+        outcome["correctness"] = {"comparator": COMPARATOR} | {_ERRORS[name]: errors[name] for name in errors}
+    performance = evaluation.get("performance")
+    if performance and performance["latency_ms"]:
+        outcome["measurements"] = [figure(performance["latency_ms"], "ms", UNSPECIFIED)]
+        native["metrics"] = _finite(performance)
+    elif status == "passed":
+        raise RecordError(Problem("must be above zero in a trace that passed", "evaluation.performance.latency_ms"))
+    return outcome
+
+
+def _finite(figures: Mapping[str, object]) -> dict[str, float]:
+    """A wrong kernel's error is often infinite or NaN, which a manifest cannot hold."""
+    return {name: value for name, value in figures.items() if isinstance(value, int | float) and 0 <= value <= LARGEST}
+
+
+def _software(libs: dict[str, str | None]) -> Software:
+    versions = {names.token(name): version for name, version in libs.items() if version}
+    software: Software = {}
+    if torch := versions.pop("torch", None):
+        software["framework"] = {"name": "pytorch", "version": torch}
+    if cuda := versions.pop("cuda", None):
+        software["cudaToolkit"] = cuda
+    if versions:
+        software["libraries"] = versions
+    return software

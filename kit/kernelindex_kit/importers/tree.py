@@ -1,0 +1,162 @@
+"""The files under the path that was named, archives opened, and what may be looked at beside them."""
+
+import io
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from kernelindex_kit.importers import limits
+from kernelindex_kit.importers.unpacking import ARCHIVE, Allowance, members, pieces, read_all
+from kernelindex_kit.records.errors import Problem, RecordError
+
+_CLUTTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages"}
+
+
+class Tree:
+    """An archive counts as a folder. An untrusted tree is read into memory at once, and the disk is then left alone."""
+
+    def __init__(self, given: Path, *, untrusted: bool) -> None:
+        self.untrusted = untrusted
+        self.root = Path(os.path.normpath(given.absolute()))
+        self._given = given
+        # None stands for a file that is still on disk.
+        self._contents: dict[Path, bytes | RecordError | None] = {}
+        if not (self.root.is_dir() or self.root.is_file()):
+            raise RecordError("is not a file or a folder" if self.root.exists() else "does not exist")
+        if untrusted:
+            self._load_upload()
+        else:
+            for path in _walk(self.root):
+                self._note(path)
+        self.paths = sorted(self._contents)
+        self._folders: defaultdict[Path, list[Path]] = defaultdict(list)
+        for path in self.paths:
+            self._folders[path.parent].append(path)
+
+    def name(self, path: Path) -> str:
+        """What to call a file in messages. Those about an upload never show where it was saved."""
+        if path == self.root:
+            return path.name if self.untrusted else str(self._given)
+        if not path.is_relative_to(self.root):
+            return str(path)
+        return str((Path() if self.untrusted else self._given) / path.relative_to(self.root))
+
+    def on_disk(self, path: Path) -> bool:
+        # Unlike Path.exists, this does not raise for a name that is too long or a folder that is closed.
+        return not self.untrusted and os.access(path, os.R_OK)
+
+    def files_in(self, folder: Path) -> list[Path]:
+        if self.on_disk(folder) and folder.is_dir():
+            return sorted(path for path in folder.glob("*") if path.is_file())
+        return self._folders.get(folder, [])
+
+    def files_under(self, folder: Path) -> list[Path]:
+        if self.on_disk(folder) and folder.is_dir():
+            return list(_walk(folder))
+        return [path for path in self.paths if path.is_relative_to(folder)]
+
+    def text(self, path: Path) -> str:
+        with self._open(path) as stream:
+            content = read_all(stream, _allowance())
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise RecordError(Problem("is not UTF-8 text; save it as UTF-8", line=line)) from None
+        if "\0" in text:
+            raise RecordError("is not UTF-8 text: it holds a NUL character")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def data(self, path: Path) -> str:
+        """Text that is about to be parsed. A small upload could otherwise fill memory with tiny values."""
+        text = self.text(path)
+        if self.untrusted:
+            limits.check_count(sum(map(text.count, ",;|\t\n[{")), limits.MOST_UPLOAD_VALUES, "values and lines")
+        return text
+
+    def head(self, path: Path) -> bytes:
+        with self._open(path) as stream:
+            return next(pieces(stream), b"")
+
+    def lines(self, path: Path) -> Iterator[bytes]:
+        """A file of any size, in flat memory."""
+        rest = bytearray()
+        with self._open(path) as stream:
+            for piece in pieces(stream):
+                *ended, begun = piece.split(b"\n")
+                for line in ended:
+                    yield bytes(rest) + line
+                    rest.clear()
+                rest += begun
+                limits.check_size(len(rest), limits.MOST_UNPACKED_BYTES, "one line")
+        yield bytes(rest)
+
+    def _open(self, path: Path) -> IO[bytes]:
+        content = self._contents[path] if self.untrusted else self._contents.get(path)
+        if isinstance(content, RecordError):
+            raise content
+        try:
+            return path.open("rb") if content is None else io.BytesIO(content)
+        except OSError as error:
+            raise RecordError(f"cannot be read: {error.strerror}") from None
+
+    def _note(self, path: Path) -> None:
+        self._contents[path] = None
+        if ARCHIVE.search(path.name):
+            try:
+                with self._open(path) as stream:
+                    self._contents |= _unpack(path, stream, _allowance())
+                del self._contents[path]
+            except RecordError as error:
+                self._contents[path] = error
+
+    def _load_upload(self) -> None:
+        allowance = Allowance(limits.MOST_UPLOAD_UNPACKED_BYTES, limits.MOST_UPLOAD_FILES)
+        size = 0
+        for path in _walk(self.root):
+            if path.is_symlink():
+                continue
+            size += path.stat().st_size
+            limits.check_size(size, limits.MOST_UPLOAD_BYTES, "an upload")
+            allowance.spend(files=1)
+            with path.open("rb") as stream:
+                if ARCHIVE.search(path.name):
+                    self._contents |= _unpack(path, stream, allowance)
+                else:
+                    self._contents[path] = _plain(read_all(stream, allowance))
+
+
+def _allowance() -> Allowance:
+    return Allowance(limits.MOST_UNPACKED_BYTES, limits.MOST_FILES)
+
+
+def _unpack(path: Path, stream: IO[bytes], allowance: Allowance) -> dict[Path, bytes | RecordError]:
+    contents: dict[Path, bytes | RecordError] = {}
+    for name, content in members(stream, allowance):
+        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        limits.check_count(len(parts), limits.MOST_NESTING, "levels of folders")
+        if parts and not any(map(_is_clutter, parts)):
+            nested = limits.OverLimit("is an archive inside an archive; unpack it first")
+            contents[path.joinpath(*parts)] = nested if ARCHIVE.search(name) else _plain(content)
+    return contents
+
+
+def _plain(content: bytes) -> bytes | RecordError:
+    """A second layer of compression would be unpacked outside the allowance."""
+    twice = content.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd"))
+    return limits.OverLimit("is compressed twice; unpack it first") if twice else content
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    if root.is_file():
+        yield root
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        paths = (Path(folder, name) for name in sorted(files) if not _is_clutter(name))
+        yield from (path for path in paths if path.is_file())

@@ -1,0 +1,228 @@
+"""Telling a Triton report's x values from its results.
+
+Triton writes the x values first and then one column for each provider, and does not mark where they meet. Its recent
+versions add the plot's y label to each provider: “Triton (GB/s)”. People add columns of their own. A column whose
+title and place leave a doubt is called unclear, and the user is asked: a setting or a score can look like any time.
+"""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from kernelindex_kit.importers.columns import Column, Role
+from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.importers.table import Table, is_number, number
+from kernelindex_kit.importers.triton_titles import ROW_NUMBERS, Title
+from kernelindex_kit.importers.units import metric_of, unit_named, words_of
+
+_NAMING = {"provider", "implementation", "impl", "kernel", "backend", "method", "name", "variant", "library"}
+_DERIVED = {"speedup", "slowdown", "vs", "%", "pct", "percent", "utilization", "utilisation", "efficiency"}
+_STATISTIC = re.compile(r"std|stdev|stddev|sd|var|variance|min|max|p\d\d|q\d|ci|iqr|noise|err|error|diff|delta")
+# Numbers that are neither sizes nor measures of speed: settings, and figures of other kinds.
+_OTHER_NUMBER = re.compile(
+    r"p|prob|dropout|sparsity|density|eps|epsilon|alpha|beta|gamma|scale|temperature|ratio|rate|fraction|factor"
+    r"|occupancy|accuracy|score|power|energy|intensity"
+)
+# How `perf_report` saves a number, unless it is told otherwise.
+_TRITONS_NUMBER = re.compile(r"\d+\.\d{6}")
+
+
+def read_columns(table: Table, options: Options) -> list[Column]:
+    """One for each of the table's columns."""
+    titles = [Title(text) for text in table.header]
+    columns: list[Column] = []
+    for at, title in enumerate(titles):
+        answer = options.columns.get(title.text)
+        column = _answered(title, answer) if answer else _Evidence(table, titles, at, columns).column()
+        if column.role == Role.RESULT and not column.unit:
+            column = _with_unit(column, title, unit_named(options.unit) or "")
+        columns.append(column)
+    columns = _parted_by_pass(columns)
+    kinds = Counter(_kind(column) for column in columns if column.role == Role.RESULT)
+    return [
+        column if column.title in options.columns else _beside_the_others(column, columns, kinds) for column in columns
+    ]
+
+
+def _answered(title: Title, answer: str) -> Column:
+    if answer in (Role.X, Role.NAME, Role.IGNORE):
+        return Column(title.text, Role(answer), cause="you chose")
+    return replace(_result(title), unit=unit_named(answer) or "")
+
+
+def _result(title: Title) -> Column:
+    return Column(title.text, Role.RESULT, provider="" if title.is_metric else title.line)
+
+
+class _Evidence:
+    """What one column's title, cells and place say of its role."""
+
+    def __init__(self, table: Table, titles: list[Title], at: int, before: list[Column]) -> None:
+        self.table, self.titles, self.at, self.before = table, titles, at, before
+        self.title = titles[at]
+        self.cells = table.filled(at)
+        self.values = [number(cell, "") for cell in self.cells if is_number(cell)]
+        self.is_whole = bool(self.values) and all(value.is_integer() for value in self.values)
+        self.has_words = bool(self.cells) and not any(is_number(cell) or cell[0].isdigit() for cell in self.cells)
+
+    def column(self) -> Column:
+        if not self.at and self.title.text in ROW_NUMBERS:
+            return self._ignored("it numbers the rows")
+        if all(column.title in ROW_NUMBERS for column in self.before):
+            return self._first()
+        if not self.cells:
+            return self._ignored("it is empty")
+        if self.at < len(self.titles) - 1 and all(column.role != Role.RESULT for column in self.before):
+            return self._leading()
+        return self._trailing()
+
+    def _first(self) -> Column:
+        title = self.title
+        is_measure = title.is_metric and title.metrics | set(map(metric_of, title.units)) != {"memory"}
+        is_provider = title.is_provider and not title.is_size
+        if self.values and (is_measure or is_provider) and not title.is_plain_size:
+            return self._unclear("it looks like a result, but Triton writes the x value first")
+        return self._x()
+
+    def _leading(self) -> Column:
+        """No result has been seen yet, so this is another x value or the first result."""
+        title = self.title
+        if not self.values:
+            return self._trailing() if title.is_provider and not self.has_words else self._x()
+        if self._comes_before_the_labelled():
+            return self._x()
+        if self.is_whole and title.is_plain_size:
+            return self._x()
+        if title.units or title.metrics or title.is_provider or (title.timed_pass and not self.is_whole):
+            return self._trailing()
+        if self._is_measured_by_triton() and self._rows_are_told_apart():
+            return self._trailing()
+        return self._unclear("it could be an x value or a result")
+
+    def _trailing(self) -> Column:
+        title, words = self.title, self.title.words
+        if self.has_words:
+            if len(set(self.cells)) > 1 and not self._rows_are_told_apart():
+                return self._unclear("it follows the results, but is needed to tell the rows apart")
+            return self._ignored("it holds remarks")
+        if self._is_derived():
+            return self._ignored("it is derived from the results")
+        # After a dot it is a function's name, as in “torch.std”.
+        if words and _STATISTIC.fullmatch(words[-1]) and f".{words[-1]}" not in title.line:
+            return self._unclear("it may be a statistic of the results")
+        if words and _OTHER_NUMBER.fullmatch(words[-1]) and not title.is_provider:
+            return self._unclear("it may be a setting, or a figure that is no measure of speed")
+        is_amount = not title.metrics and any(metric_of(unit) == "memory" or unit == "flops" for unit in title.units)
+        if is_amount and (title.is_size or title.is_metric):
+            return self._unclear("it could be the size of the work or a result")
+        is_result = title.units or title.metrics or title.timed_pass or (title.is_provider and not title.is_size)
+        if self.is_whole and (title.is_plain_size or not is_result):
+            return self._unclear("it holds only whole numbers, so it could be a size or a result")
+        if not (is_result or self._is_placed_as_a_result()):
+            return self._unclear("it could be an implementation, or a figure that was added to the results")
+        return _result(title)
+
+    def _is_placed_as_a_result(self) -> bool:
+        """People add their own columns at the end, and do not write them as Triton does."""
+        is_the_only_one = all(column.role in (Role.X, Role.NAME, Role.IGNORE) for column in self.before)
+        is_followed = any(title.is_provider and not title.units for title in self.titles[self.at + 1 :])
+        return is_the_only_one or is_followed or self._is_written_by_triton()
+
+    def _is_written_by_triton(self) -> bool:
+        return bool(self.values) and all(_TRITONS_NUMBER.fullmatch(cell) for cell in self.cells if is_number(cell))
+
+    def _is_measured_by_triton(self) -> bool:
+        """Triton pads a setting to six decimals, as in 0.125000. Measurements fill them, and differ from row to row."""
+        fills_them = any(not cell.endswith("00") for cell in self.cells if is_number(cell))
+        return self._is_written_by_triton() and fills_them and len(set(self.values)) > 1
+
+    def _comes_before_the_labelled(self) -> bool:
+        """Where Triton has labelled every provider alike, the columns before them are its x values."""
+        if self.title.units or self.title.metrics or (self.title.is_provider and not self.is_whole):
+            return False
+        rest = self.titles[self.at + 1 :]
+        labelled = [title for title in rest if title.line != title.text]
+        if not labelled or labelled != rest[-len(labelled) :] or any(title.is_metric for title in labelled):
+            return False
+        is_setting = self.is_whole or self.title.is_size or self._is_written_by_triton()
+        return is_setting and len({title.label for title in labelled}) == 1
+
+    def _is_derived(self) -> bool:
+        text = self.title.text.lower()
+        if _DERIVED & set(words_of(text)) or re.search(r"speed.up|[(\[][x\N{MULTIPLICATION SIGN}][)\]]", text):
+            return True
+        others = [title.words for title in self._other_results()]
+        over, slash, under = self.title.line.partition("/")
+        if slash and self.title.words and Title(over).words in others and Title(under).words in others:
+            return True
+        words = self.title.words
+        if words == ["diff"] or self.title.line.endswith(("-min", "-max")):
+            return True
+        # “Triton std” is a statistic only beside “Triton”: alone, it may be a kernel that computes one.
+        rest = [word for word in words if not _STATISTIC.fullmatch(word) and word not in ("dev", "ratio")]
+        return rest != words and rest in others
+
+    def _other_results(self) -> list[Title]:
+        x_values = {column.title for column in self.before if column.role == Role.X}
+        return [title for title in self.titles if title != self.title and title.text not in x_values]
+
+    def _rows_are_told_apart(self) -> bool:
+        keys = [at for at, column in enumerate(self.before) if column.role in (Role.X, Role.NAME)]
+        return len({tuple(cells[at] for at in keys) for _, cells in self.table.rows}) == len(self.table.rows)
+
+    def _x(self) -> Column:
+        return Column(self.title.text, Role.X)
+
+    def _ignored(self, cause: str) -> Column:
+        return Column(self.title.text, Role.IGNORE, cause=cause)
+
+    def _unclear(self, cause: str) -> Column:
+        return Column(self.title.text, Role.UNCLEAR, cause=cause)
+
+
+def _with_unit(column: Column, title: Title, option: str) -> Column:
+    """The title's unit, or else the option's."""
+    unit = next(iter(title.units), option)
+    if len(title.units) > 1:
+        cause = "its title has several units"
+    elif title.units and unit != option and not title.ends_in_its_unit:
+        cause = "its title has a word that may be its unit"
+    elif title.has_unknown_unit:
+        cause = "its unit is not one of time, memory or throughput that the index knows"
+    elif unit and title.metrics and metric_of(unit) not in title.metrics:
+        cause = f"its title says {min(title.metrics)}, and its unit would be one of {metric_of(unit)}"
+    else:
+        return replace(column, unit=unit)
+    return replace(column, role=Role.UNCLEAR, cause=cause)
+
+
+def _parted_by_pass(columns: list[Column]) -> list[Column]:
+    """A forward and a backward pass are different work, so neither beats the other."""
+    passes = {column.title: Title(column.title).timed_pass for column in columns if column.role == Role.RESULT}
+    # One that is left out now may be published from the same file later.
+    left_out = {Title(column.title).timed_pass for column in columns if column.role == Role.IGNORE} - {""}
+    if len({*passes.values(), *left_out}) < 2:
+        return columns
+    return [replace(column, timed_pass=passes.get(column.title, "")) for column in columns]
+
+
+def _beside_the_others(column: Column, columns: list[Column], kinds: Counter[tuple[str, ...]]) -> Column:
+    results = [other for other in columns if other.role == Role.RESULT]
+    providers = [other for other in results if other.provider]
+    are_named = any(Title(other.title).is_provider for other in results)
+    if column.role == Role.X and results and not are_named and column.title.lower() in _NAMING:
+        return replace(column, role=Role.UNCLEAR, cause="it could be a setting or the implementations' names")
+    if column.role != Role.RESULT:
+        return column
+    if providers and not column.provider:
+        # “gpu_ms” beside “cpu_ms” may be the very result that the file is for.
+        role = Role.UNCLEAR if column.unit in {other.unit for other in providers} else Role.IGNORE
+        return replace(column, role=role, cause="it does not say which implementation it measured")
+    if kinds[_kind(column)] > 1:
+        return replace(column, role=Role.UNCLEAR, cause="another column has its unit and seems to be the same kernel")
+    return column
+
+
+def _kind(column: Column) -> tuple[str, ...]:
+    """The same for “Triton mean” and “Triton median”, which must not be ranked against each other."""
+    return column.unit, column.timed_pass, *Title(column.title).words

@@ -1,0 +1,90 @@
+"""Figures from raw samples, computed the same way by the runner and the index."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import fmean, geometric_mean, median, stdev
+from typing import cast
+
+from kernelindex_kit.records.kinds.run import Latency
+from kernelindex_kit.records.kinds.workload import WorkloadSpec, WorkloadSuite
+from kernelindex_kit.records.measurement import Measurement
+
+Samples = Sequence[float]
+
+
+def percentile(samples: Samples, share: float) -> float:
+    """Interpolated linearly between the two nearest samples."""
+    ordered = sorted(samples)
+    position = share * (len(ordered) - 1)
+    low, high = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return low + (high - low) * (position % 1)
+
+
+STATISTICS: dict[str, Callable[[Samples], float]] = {
+    "mean": fmean,
+    "median": median,
+    "geomean": geometric_mean,
+    "minimum": min,
+    "maximum": max,
+    "p05": partial(percentile, share=0.05),
+    "p95": partial(percentile, share=0.95),
+}
+
+
+def interval95(cases: Sequence[Samples]) -> tuple[float, float] | None:
+    """The normal interval of the mean of the cases' means. One sample has none."""
+    if any(len(samples) < 2 for samples in cases):
+        return None
+    mean = fmean(map(fmean, cases))
+    half = 1.96 * math.sqrt(sum(stdev(samples) ** 2 / len(samples) for samples in cases)) / len(cases)
+    return max(mean - half, fmean(map(min, cases))), mean + half
+
+
+def latency_of(cases: Sequence[Samples]) -> Latency:
+    """The mean with its interval and, for a single case, its spread. Cases of different sizes have no joint spread."""
+    latency: dict[str, int | list[int]] = {"mean": round(fmean(map(fmean, cases)))}
+    if interval := interval95(cases):
+        latency["confidence95"] = [round(end) for end in interval]
+    if len(cases) == 1:
+        latency |= {name: round(STATISTICS[name](cases[0])) for name in ("median", "minimum", "maximum", "p05", "p95")}
+        middle = median(cases[0])
+        latency["mad"] = round(median(abs(sample - middle) for sample in cases[0]))
+    return cast(Latency, latency)
+
+
+def aggregation_of(workload: WorkloadSpec) -> str:
+    """The statistic that makes one figure of a workload's cases."""
+    return cast(WorkloadSuite, workload)["aggregation"]["statistic"] if "cases" in workload else "mean"
+
+
+def statistic_of(measurement: Measurement, statistic: str, workload: WorkloadSpec) -> float | None:
+    return statistic_of_cases([case["samplesNs"] for case in measurement["cases"]], statistic, workload)
+
+
+def statistic_of_cases(cases: Sequence[Samples], statistic: str, workload: WorkloadSpec) -> float | None:
+    """The named statistic in nanoseconds, or None when it is unknown or a case was not timed.
+
+    A suite aggregates that statistic of each case. Where the name is the aggregation itself, each case gives its mean.
+    """
+    aggregation = aggregation_of(workload)
+    # FlashInfer-Bench's and SOL-ExecBench's traces name no statistic, and both tools report the median.
+    statistic = "median" if statistic == "unspecified" else statistic
+    if statistic not in STATISTICS or aggregation not in STATISTICS or not (cases and all(cases)):
+        return None
+    of_case = fmean if statistic == aggregation else STATISTICS[statistic]
+    return STATISTICS[aggregation]([of_case(samples) for samples in cases])
+
+
+def real_statistic(statistic: str, *sources: str) -> str:
+    """SOL-ExecBench's leaderboard publishes no formula, and its records say "mean".
+
+    Its figures fit a geometric mean over the cases, and many are below the least that an arithmetic one could be.
+    """
+    return "geomean" if "sol-execbench" in sources and statistic == "mean" else statistic
+
+
+def statistic_label(statistic: str, source: str) -> str:
+    if real_statistic(statistic, source) != statistic:
+        return "mean, inferred to be geometric"
+    return "statistic not stated" if statistic == "unspecified" else statistic

@@ -1,0 +1,98 @@
+"""Catalog entries that stand apart from any one run, as an export lists them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.project import SoftwareProject
+from kernelindex_kit.records.kinds.workload import WorkloadSpec
+from kernelindex_kit.records.manifest import Manifest
+
+
+@dataclass(frozen=True, slots=True)
+class SourceEntry:
+    """A source's terms. What the export leaves unsaid is empty."""
+
+    slug: str
+    name: str = ""
+    url: str = ""
+    license: str = ""
+    attribution: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectEntry:
+    slug: str
+    name: str
+    url: str = ""
+    manifest: Manifest[SoftwareProject] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OperationEntry:
+    manifest: Manifest[OperationSpec]
+    slug: str = ""
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AliasEntry:
+    operation_digest: str
+    alias: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorkloadEntry:
+    manifest: Manifest[WorkloadSpec]
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ImplementationEntry:
+    manifest: Manifest[ImplementationRevision]
+    project_slug: str
+    slug: str = ""
+    # Counts where the manifest states none.
+    license: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class LicenseEntry:
+    """The licence of a source file, for the implementations whose manifests state none."""
+
+    source_digest: str
+    license: str
+
+
+@dataclass(frozen=True, slots=True)
+class TakedownEntry:
+    """What is left of an artifact that was taken down."""
+
+    digest: str
+    file_name: str
+    media_type: str
+    size: int
+    removed_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class SignedResultEntry:
+    """A rerun's result, not yet checked. `publish` passes over it, since only `reruns` can check it."""
+
+    row: dict[str, Any]
+    line: int
+
+
+_Entry = ProjectEntry | OperationEntry | AliasEntry | WorkloadEntry | ImplementationEntry | TakedownEntry
+Record = Bundle | File | _Entry | SourceEntry | LicenseEntry | SignedResultEntry
+
+
+Kind = TypeVar("Kind")
+
+
+def records_of(kind: type[Kind], records: list[Record]) -> list[Kind]:
+    return [record for record in records if isinstance(record, kind)]

@@ -1,0 +1,100 @@
+"""What the index hands a runner: a claim to measure again, with its code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import orjson
+from pydantic import StringConstraints, TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle, parse_bundle
+from kernelindex_kit.records.errors import Problem, RecordError
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
+from kernelindex_kit.records.kinds.run import BenchmarkRun
+from kernelindex_kit.records.kinds.workload import WorkloadSpec
+from kernelindex_kit.records.manifest import Manifest
+from kernelindex_kit.records.validation import STRICT, validate
+
+T = TypeVar("T")
+
+RUN_JOB = "runner.run_job"
+
+JobId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}$")]
+Nonce = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+
+
+def queue_of(hardware: str) -> str:
+    return f"runner.{hardware}"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A published run with every manifest that it names, so its digest vouches for all of them."""
+
+    run: Manifest[BenchmarkRun]
+    protocol: Manifest[BenchmarkProtocol]
+    environment: Manifest[ExecutionEnvironment]
+    operation: Manifest[OperationSpec]
+    workload: Manifest[WorkloadSpec]
+    implementation: Manifest[ImplementationRevision]
+    files: tuple[File, ...] = ()
+
+    @property
+    def document(self) -> dict[str, Any]:
+        manifests = self.run, self.protocol, self.environment, self.operation, self.workload, self.implementation
+        return Bundle(*manifests, artifacts=self.files).document
+
+
+def parse_claim(document: Any) -> Claim:
+    b = parse_bundle(document)
+    if not (b.operation and b.workload and b.implementation):
+        raise RecordError(Problem("must hold its operation, workload and implementation", "claim"))
+    return Claim(b.run, b.protocol, b.environment, b.operation, b.workload, b.implementation, b.artifacts)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: str
+    # New with each lease, so a result fits one attempt at one job.
+    nonce: str
+    # Trusted code may run where no sandbox can be made.
+    trusted: bool
+    claim: Claim
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return {"id": self.id, "nonce": self.nonce, "trusted": self.trusted, "claim": self.claim.document}
+
+
+@with_config(STRICT)
+class _JobDocument(TypedDict):
+    id: JobId
+    nonce: Nonce
+    trusted: bool
+    claim: Any
+
+
+_JOB = TypeAdapter(_JobDocument)
+
+
+def parse_job(document: Any) -> Job:
+    job = validate(_JOB, document)
+    return Job(job["id"], job["nonce"], job["trusted"], parse_claim(job["claim"]))
+
+
+def read_file(path: Path, parse: Callable[[Any], T]) -> T:
+    """A job file or a result file. Whatever is wrong with it is a `RecordError` with its name."""
+    try:
+        return parse(orjson.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise RecordError(f"{path}: {error.strerror}") from None
+    except (orjson.JSONDecodeError, UnicodeError) as error:
+        raise RecordError(f"{path}: is not valid JSON: {error}") from None
+    except RecordError as error:
+        raise RecordError(f"{path}: {error}") from None

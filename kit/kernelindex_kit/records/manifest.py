@@ -1,0 +1,99 @@
+"""A checked manifest with its digest and canonical text."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+import orjson
+from pydantic import TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+from kernelindex_kit.records.digests import canonical_json, text_digest
+from kernelindex_kit.records.errors import Problem, RecordError, field_path
+from kernelindex_kit.records.kinds.envelope import Metadata
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.operation import OperationSpec
+from kernelindex_kit.records.kinds.project import SoftwareProject
+from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
+from kernelindex_kit.records.kinds.run import BenchmarkRun
+from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
+from kernelindex_kit.records.validation import STRICT, validate
+
+API_VERSION = "kernelindex.dev/v1alpha1"
+
+Spec = TypeVar("Spec")
+Spec_co = TypeVar("Spec_co", covariant=True)
+
+
+@with_config(STRICT)
+class _Document(TypedDict, Generic[Spec]):
+    apiVersion: Literal["kernelindex.dev/v1alpha1"]
+    kind: str
+    metadata: Metadata
+    spec: Spec
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest(Generic[Spec_co]):
+    kind: str
+    metadata: Metadata
+    spec: Spec_co
+    digest: str
+    text: str
+
+    @classmethod
+    def stored(cls, text: str, digest: str) -> "Manifest[Any]":
+        """Reopen canonical text that was checked when it was published."""
+        document = orjson.loads(text)
+        return cls(document["kind"], document["metadata"], document["spec"], digest, text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An ingest pickles every manifest, and the text holds all the rest."""
+        return self.stored, (self.text, self.digest)
+
+    @property
+    def document(self) -> dict[str, Any]:
+        return {"apiVersion": API_VERSION, "kind": self.kind, "metadata": self.metadata, "spec": self.spec}
+
+    @property
+    def title(self) -> str:
+        """One line, since it goes into mail."""
+        return " ".join(self.metadata.get("title", "").split()) or self.metadata["name"]
+
+
+class Role(Generic[Spec]):
+    """A place in a bundle, and the manifest kinds that may fill it."""
+
+    def __init__(self, name: str, *specs: type) -> None:
+        self.name = name
+        self._adapters: dict[str, TypeAdapter[Any]] = {
+            spec.__name__: TypeAdapter(_Document[spec])  # type: ignore[valid-type]
+            for spec in specs
+        }
+
+    def parse(self, document: Any) -> Manifest[Spec]:
+        if not isinstance(document, dict):
+            raise RecordError(Problem("must be a manifest: an object with apiVersion, kind, metadata, spec", self.name))
+        kind = document.get("kind")
+        if not isinstance(kind, str) or kind not in self._adapters:
+            raise RecordError(Problem(f"must be {' or '.join(self._adapters)}", field_path([self.name, "kind"])))
+        checked = validate(self._adapters[kind], document, self.name)
+        # The four keys are in canonical order, so the spec is serialised once for both the digest and the text.
+        head = f'{{"apiVersion":"{API_VERSION}","kind":"{kind}",'
+        tail = f'"spec":{canonical_json(checked["spec"])}}}'
+        text = f'{head}"metadata":{canonical_json(checked["metadata"])},{tail}'
+        return Manifest(kind, checked["metadata"], checked["spec"], text_digest(head + tail), text)
+
+    def build(self, metadata: Metadata, spec: Spec, *, kind: str = "") -> Manifest[Spec]:
+        """Make a manifest, of this role's first kind unless another is named."""
+        kind = kind or next(iter(self._adapters))
+        return self.parse({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec})
+
+
+OPERATION = Role[OperationSpec]("operation", OperationSpec)
+WORKLOAD = Role[WorkloadSpec]("workload", WorkloadCase, WorkloadSuite)
+PROJECT = Role[SoftwareProject]("project", SoftwareProject)
+IMPLEMENTATION = Role[ImplementationRevision]("implementation", ImplementationRevision)
+PROTOCOL = Role[BenchmarkProtocol]("protocol", BenchmarkProtocol)
+ENVIRONMENT = Role[ExecutionEnvironment]("environment", ExecutionEnvironment)
+RUN = Role[BenchmarkRun]("run", BenchmarkRun)

@@ -1,0 +1,64 @@
+"""What a runner hands back. It holds the claim too, so anyone can derive the verdict from this one file."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from pydantic import StringConstraints, TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+from kernelindex_kit.records.digests import canonical_json
+from kernelindex_kit.records.errors import Problem, RecordError
+from kernelindex_kit.records.job import Claim, Job, JobId, Nonce, parse_claim
+from kernelindex_kit.records.measurement import Measurement, parse_measurement
+from kernelindex_kit.records.signatures import PUBLIC_KEY, SIGNATURE, is_signed, public_key_of
+from kernelindex_kit.records.validation import STRICT, validate
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A result whose signature is good. Whether to trust its key is for the reader to say."""
+
+    job: str
+    nonce: str
+    claim: Claim
+    measurement: Measurement
+    public_key: str
+    # The whole signed document, as canonical JSON.
+    text: str
+
+
+class _Signed(TypedDict):
+    job: JobId
+    nonce: Nonce
+    claim: Any
+    measurement: Any
+
+
+@with_config(STRICT)
+class _Document(TypedDict):
+    result: _Signed
+    publicKey: Annotated[str, StringConstraints(pattern=PUBLIC_KEY)]
+    signature: Annotated[str, StringConstraints(pattern=SIGNATURE)]
+
+
+_DOCUMENT = TypeAdapter(_Document)
+
+
+def sign_result(job: Job, measurement: Measurement, key: Ed25519PrivateKey) -> dict[str, Any]:
+    claim = replace(job.claim, files=()).document
+    signed: _Signed = {"job": job.id, "nonce": job.nonce, "claim": claim, "measurement": measurement}
+    return {"result": signed, "publicKey": public_key_of(key), "signature": key.sign(_message(signed).encode()).hex()}
+
+
+def parse_result(document: Any) -> Result:
+    checked = validate(_DOCUMENT, document)
+    signed = checked["result"]
+    claim, measurement = parse_claim(signed["claim"]), parse_measurement(signed["measurement"])
+    if not is_signed(_message(signed), checked["signature"], checked["publicKey"]):
+        raise RecordError(Problem("does not match: the result was changed, or another key signed it", "signature"))
+    return Result(signed["job"], signed["nonce"], claim, measurement, checked["publicKey"], canonical_json(checked))
+
+
+def _message(signed: _Signed) -> str:
+    return f"kernelindex result v1\n{canonical_json(signed)}"

@@ -1,0 +1,1 @@
+"""What runs on a GPU host: the commands, the worker and signing."""

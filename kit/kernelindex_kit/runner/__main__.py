@@ -1,0 +1,5 @@
+import sys
+
+from kernelindex_kit.runner.cli import main
+
+sys.exit(main())

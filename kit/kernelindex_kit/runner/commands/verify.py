@@ -1,0 +1,27 @@
+"""Check a signed result's signature and derive its verdict again. It needs no network, and runs no code."""
+
+import argparse
+from pathlib import Path
+
+from kernelindex_kit.policy.verdict import judge
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.job import read_file
+from kernelindex_kit.records.signed_result import parse_result
+from kernelindex_kit.runner.terminal import say, say_verdict
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="a result, as downloaded from a rerun's page")
+    parser.add_argument("--public-key", help="the key that must have signed it, as the index lists it")
+
+
+def run(args: argparse.Namespace) -> int:
+    result = read_file(args.file, parse_result)
+    if args.public_key and args.public_key.strip().lower() != result.public_key:
+        raise RecordError(f"{args.file}: was signed by another key, {result.public_key}")
+    say(f"Good signature by {result.public_key}")
+    if not args.public_key:
+        say("Anyone can make a key: compare this one with the index's list of runners, or pass --public-key.")
+    say(f"Job {result.job}, measured {result.measurement['observedAt']}", f"Claim {result.claim.run.digest}")
+    say_verdict(result.claim, result.measurement, judge(result.claim, result.measurement))
+    return 0

@@ -1,1 +1,0 @@
-"""What runs on a GPU host: worker, harness, sandbox and signing."""

@@ -1,8 +1,0 @@
-"""Prints the environment manifest of a device, given its name and a thread count."""
-
-import json
-import sys
-
-from runner.harness.devices import open_device
-
-print(json.dumps(open_device(sys.argv[1], int(sys.argv[2])).environment()))

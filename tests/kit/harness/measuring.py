@@ -1,0 +1,57 @@
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+import torch
+
+from kernelindex_kit.harness import Machine, measure
+from kernelindex_kit.harness.subjects import module_subject
+
+FIXTURES = Path(__file__).parent / "fixtures"
+EXAMPLES = Path(__file__).parents[3] / "examples"
+SPIN = FIXTURES / "spin.py"
+SPIN_NS = 5_000_000
+
+CPU, GPU = Machine("cpu", threads=1), Machine("cuda")
+GPU_MARKS = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")]
+on_both = pytest.mark.parametrize(
+    "machine", [pytest.param(CPU, id="cpu"), pytest.param(GPU, id="gpu", marks=GPU_MARKS)]
+)
+on_gpu = pytest.mark.parametrize("machine", [pytest.param(GPU, id="gpu", marks=GPU_MARKS)])
+
+
+def kernel(path, **options):
+    """Measures a file's ModelNew against the file's own problem, or against spin.py where it has none."""
+    path = FIXTURES / path
+    return measured(module_subject(path if "def get_inputs" in path.read_text() else SPIN, path), **options)
+
+
+def measured(subject, *, machine=CPU, samples=10, **options):
+    return measure(subject.task(machine=machine, samples=samples, **options))
+
+
+def written(folder, forward, *, new="", inputs="torch.randn(256)", init="pass"):
+    """A problem whose Model returns `forward` and whose ModelNew, if any, returns `new`."""
+    path = folder / "problem.py"
+    path.write_text(
+        "import os, time, torch\n"
+        f"class Model(torch.nn.Module):\n def __init__(self):\n  super().__init__(); {init}\n"
+        f" def forward(self, x): return {forward}\n"
+        f"class ModelNew(Model):\n def forward(self, x): return {new or None}\n"
+        f"def get_inputs(): return [{inputs}]\n"
+        "def get_init_inputs(): return []\n"
+    )
+    return module_subject(path, path if new else None)
+
+
+def ending(measurement):
+    return measurement["status"], measurement["check"]["outcome"]
+
+
+def samples_of(measurement):
+    assert measurement["status"] == "passed", (measurement["check"], measurement["log"])
+    return measurement["cases"][0]["samplesNs"]
+
+
+def mean_of(measurement):
+    return fmean(samples_of(measurement))
