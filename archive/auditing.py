@@ -24,7 +24,7 @@ from kernelindex_kit.records.manifest import (
     RUN,
     WORKLOAD,
     Manifest,
-    Role,
+    ManifestRole,
 )
 from reruns.models import SignedResult
 from reruns.signed_results import audit_results
@@ -66,7 +66,7 @@ class Audit:
     def _manifests(
         self,
         table: models.QuerySet[Any],
-        role: Role[Any],
+        role: ManifestRole[Any],
         derive_row: Callable[[Manifest[Any], rows.Row], rows.Row],
         *joined: str,
     ) -> Iterator[str]:

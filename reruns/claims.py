@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from backplane.prepared import prepared
-from kernelindex_kit.importers.definition import workloads_digest
 from kernelindex_kit.policy.rerunnable import why_never_rerun
 from kernelindex_kit.policy.runnable import why_not_runnable
 from kernelindex_kit.policy.sources import COMMUNITY, RERUNS
 from kernelindex_kit.policy.verdict import claimed_time
+from kernelindex_kit.records.conventions import workloads_digest
 from kernelindex_kit.records.job import Claim
 from runs.models import Artifact, Run
 

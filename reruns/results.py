@@ -10,7 +10,7 @@ from kernelindex_kit.importers.measurement import bundle_of
 from kernelindex_kit.policy.sources import RERUNS
 from kernelindex_kit.policy.verdict import VERSION, judge
 from kernelindex_kit.records.bundle import Bundle
-from kernelindex_kit.records.signed_result import Result, parse_result
+from kernelindex_kit.records.signed_result import RerunResult, parse_result
 from reruns.claims import is_trusted
 from reruns.leases import require_lease
 from reruns.models import Rerun, Runner, SignedResult, State
@@ -47,7 +47,7 @@ def accept_result(*, document: Any) -> Rerun:
     return rerun
 
 
-def own_bundle(result: Result) -> Bundle | None:
+def own_bundle(result: RerunResult) -> Bundle | None:
     """The measurement as a run. There is none where something else ran: these manifests would misname it."""
     claim = result.claim
     if judge(claim, result.measurement).mismatched:
@@ -55,7 +55,7 @@ def own_bundle(result: Result) -> Bundle | None:
     return bundle_of(result.measurement, claim.operation, claim.workload, claim.implementation)
 
 
-def decide(rerun: Rerun, result: Result, runner: Runner) -> None:
+def decide(rerun: Rerun, result: RerunResult, runner: Runner) -> None:
     """Store the verdict, and put what it found on `rerun` for the caller to save."""
     judgement, bundle = judge(result.claim, result.measurement), own_bundle(result)
     verdict = Verdict(

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from accounts.decisions import decisions_on
 from kernelindex_kit.policy.verdict import VERSION, judge
 from kernelindex_kit.records.errors import Problem, RecordError
-from kernelindex_kit.records.signed_result import Result, parse_result
+from kernelindex_kit.records.signed_result import RerunResult, parse_result
 from kernelindex_kit.records.validation import STRICT, validate
 from kernelindex_kit.records.values import Instant, Text100
 from reruns.models import Rerun, Runner, SignedResult, State
@@ -56,7 +56,7 @@ def result_rows() -> Iterator[ResultRow]:
         yield row
 
 
-def check_result_row(*, row: Any, is_coming: Callable[[str], bool] = lambda digest: False) -> Result:
+def check_result_row(*, row: Any, is_coming: Callable[[str], bool] = lambda digest: False) -> RerunResult:
     """Raises the `RecordError` that importing it would. `is_coming` says which runs will be published by then."""
     result = parse_result(validate(_ROW, row)["signed"])
 
@@ -73,7 +73,7 @@ def check_result_row(*, row: Any, is_coming: Callable[[str], bool] = lambda dige
     return result
 
 
-def another_history(result: Result) -> RecordError:
+def another_history(result: RerunResult) -> RecordError:
     return RecordError(Problem(f"is for the job {result.job}, which has another history here", "signed"))
 
 

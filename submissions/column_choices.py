@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from kernelindex_kit.importers.columns import Role
+from kernelindex_kit.importers.columns import ColumnRole
 from submissions.models import Submission
 
 # A form can post only so many fields.
 MOST_COLUMNS_SHOWN = 200
 _ROLES = {
-    Role.X: "An x value",
-    Role.NAME: "Implementations' names",
-    Role.IGNORE: "Ignore it",
-    Role.RESULT: "A result",
+    ColumnRole.X: "An x value",
+    ColumnRole.NAME: "Implementations' names",
+    ColumnRole.IGNORE: "Ignore it",
+    ColumnRole.RESULT: "A result",
 }
 _UNITS = ("ns", "µs", "ms", "s", "MB", "MiB", "GB", "GiB", "GB/s", "TB/s", "GFLOP/s", "TFLOP/s", "tokens/s")
 
@@ -41,7 +41,7 @@ def column_choices(submission: Submission) -> list[ColumnChoice]:
     for column in submission.preview.get("columns", []):
         title = column["title"]
         choice = choices.setdefault(title, ColumnChoice(title, submission.columns.get(title, "")))
-        choice.is_unclear |= column["role"] == Role.UNCLEAR
+        choice.is_unclear |= column["role"] == ColumnRole.UNCLEAR
         if column["reading"] not in choice.readings:
             choice.readings.append(column["reading"])
     listed = list(choices.values())

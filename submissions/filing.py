@@ -13,7 +13,7 @@ from kernelindex_kit.records.bundle import Bundle, History
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry, ProjectEntry, Record
 from kernelindex_kit.records.errors import Problem
-from kernelindex_kit.records.manifest import IMPLEMENTATION, RUN, Manifest, Role, Spec
+from kernelindex_kit.records.manifest import IMPLEMENTATION, RUN, Manifest, ManifestRole, Spec
 from runs.models import Implementation, Operation, Run, Workload
 from runs.publishing.admission import held_runs, problems_of
 from runs.publishing.entries import missing_operation
@@ -213,7 +213,7 @@ class _Index:
         return replace(bundle, implementation=implementation, run=_without_authors(RUN, run))
 
 
-def _without_authors(role: Role[Spec], manifest: Manifest[Spec]) -> Manifest[Spec]:
+def _without_authors(role: ManifestRole[Spec], manifest: Manifest[Spec]) -> Manifest[Spec]:
     """Nobody has checked who a submission says its authors are, so their names become a label."""
     if "authors" not in (metadata := manifest.metadata.copy()):
         return manifest

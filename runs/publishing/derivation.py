@@ -93,8 +93,8 @@ def _place(standing: RunStanding, project: str) -> Place:
 
 
 def _summary(group: GroupStanding, runs: list[DerivedRun]) -> Summary:
-    best = group.leaders[-1] if group.leaders else None
-    previous = group.leaders[-2] if len(group.leaders) > 1 else None
+    best = group.bests[-1] if group.bests else None
+    previous = group.bests[-2] if len(group.bests) > 1 else None
     licenses = {run.license for run in runs if run.license and run.derived.rank}
     return Summary(
         source_native=group.source_native,
@@ -102,6 +102,6 @@ def _summary(group: GroupStanding, runs: list[DerivedRun]) -> Summary:
         size=group.size,
         best_id=best.run if best else None,
         previous_best_id=previous.run if previous else None,
-        record_at=best.observed_at if best and group.won else None,
+        record_at=best.observed_at if best and group.has_record_time else None,
         licenses="\n".join(sorted(licenses)),
     )

@@ -26,7 +26,7 @@ from kernelindex_kit.harness.loading import load_reference
 from kernelindex_kit.harness.references import DefinitionReference, ModuleReference, Reference, blaming_the_reference
 from kernelindex_kit.harness.task import RunnerTrouble
 from kernelindex_kit.harness.tensors import dtype_name, tensors_in
-from kernelindex_kit.importers import names
+from kernelindex_kit.records import names
 from kernelindex_kit.records.measurement import Case, Check
 from kernelindex_kit.records.values import LARGEST
 

@@ -36,7 +36,7 @@ from kernelindex_kit.records.manifest import (
     RUN,
     WORKLOAD,
     Manifest,
-    Role,
+    ManifestRole,
 )
 from kernelindex_kit.records.validation import validate
 from kernelindex_kit.records.values import NAME, NO_NUL, Digest, Name, Size, Slug, Text100, Text200, Text2000, Token
@@ -236,7 +236,7 @@ class _Catalog:
         environment = self._repeated(ENVIRONMENT, manifests["environment"])
         return Bundle(RUN.parse(manifests["run"]), protocol, environment, history=history, line=line)
 
-    def _repeated(self, role: Role[Any], document: Any) -> Manifest[Any]:
+    def _repeated(self, role: ManifestRole[Any], document: Any) -> Manifest[Any]:
         """Neighbouring runs mostly carry the same protocol and environment."""
         if role.name not in self.recent or self.recent[role.name][0] != document:
             self.recent[role.name] = document, role.parse(document)

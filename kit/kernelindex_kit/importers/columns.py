@@ -9,7 +9,7 @@ from kernelindex_kit.policy.figures import unit_label
 from kernelindex_kit.records.errors import RecordError
 
 
-class Role(StrEnum):
+class ColumnRole(StrEnum):
     X = "x"
     # Its cells name the implementation that each row measured.
     NAME = "name"
@@ -18,14 +18,14 @@ class Role(StrEnum):
     UNCLEAR = "unclear"
 
 
-CHOSEN_ROLES = (Role.X, Role.NAME, Role.RESULT, Role.IGNORE)
+CHOSEN_ROLES = (ColumnRole.X, ColumnRole.NAME, ColumnRole.RESULT, ColumnRole.IGNORE)
 ANSWERS = "x, name, result, ignore, or a result's unit such as ms"
 
 
 @dataclass(frozen=True, slots=True)
 class Column:
     title: str
-    role: Role
+    role: ColumnRole
     # A result's unit, where it is known, and the implementation that it measured, where the title names one.
     unit: str = ""
     provider: str = ""
@@ -37,15 +37,15 @@ class Column:
     @property
     def reading(self) -> str:
         match self.role:
-            case Role.X:
+            case ColumnRole.X:
                 return "an x value, which is part of the workload"
-            case Role.NAME:
+            case ColumnRole.NAME:
                 return "the names of the implementations"
-            case Role.RESULT:
+            case ColumnRole.RESULT:
                 return self._result
-            case Role.IGNORE:
+            case ColumnRole.IGNORE:
                 return f"ignored, as {self.cause}"
-            case Role.UNCLEAR:
+            case ColumnRole.UNCLEAR:
                 return f"unclear, as {self.cause}"
 
     @property

@@ -3,41 +3,36 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, NotRequired
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NotRequired
 
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.arithmetic import evaluate
-from kernelindex_kit.importers.entry_point import takes_destinations
-from kernelindex_kit.importers.outline import bare_implementation
+from kernelindex_kit.importers.families import family_of
+from kernelindex_kit.importers.workload_lines import (
+    COMPARATOR,
+    ERROR_CAP,
+    TOLERANCE_FIELDS,
+    LineInput,
+    WorkloadLine,
+    bare_case,
+    case_title,
+    read_workload_line,
+)
+from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.conventions import SUITE_NOTE, workloads_digest
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.envelope import Metadata
-from kernelindex_kit.records.kinds.implementation import ImplementationRevision
-from kernelindex_kit.records.kinds.operation import Argument, Axis, OperationSpec
-from kernelindex_kit.records.kinds.workload import Scalar, Tolerance, WorkloadCase, WorkloadSpec, WorkloadSuite
-from kernelindex_kit.records.manifest import IMPLEMENTATION, OPERATION, WORKLOAD, Manifest
+from kernelindex_kit.records.kinds.operation import Argument, Axis
+from kernelindex_kit.records.kinds.workload import WorkloadSpec, WorkloadSuite
+from kernelindex_kit.records.manifest import OPERATION, WORKLOAD, Manifest
 from kernelindex_kit.records.validation import validate
-from kernelindex_kit.records.values import NO_NUL, Number, Size, Text200
+from kernelindex_kit.records.values import Size, Text200
 
 JSON = "application/json"
-COMPARATOR = "definition_reference"
-
-_TOLERANCES = {
-    "max_atol": "maxAbsoluteError",
-    "max_rtol": "maxRelativeError",
-    "required_matched_ratio": "requiredMatchedRatio",
-}
-# A case has no field for these two, so they stand among its scalars.
-_ERROR_CAP = "max_error_cap"
-INPUT_FILES = "input_files_id"
-_LANGUAGES = {"pytorch": "python", "cuda_cpp": "cuda"}
-_SUITE_NOTE = "Every case must match the reference. Inputs and tolerances are those of the workload file "
 
 
 class _Axis(TypedDict):
@@ -61,55 +56,7 @@ class _Definition(TypedDict):
     reference: str
 
 
-class _Build(TypedDict):
-    language: NotRequired[str]
-    languages: NotRequired[list[str]]
-    entry_point: str
-    destination_passing_style: NotRequired[bool]
-
-
-class _Source(TypedDict):
-    path: str
-    content: NotRequired[Annotated[str, Field(pattern=NO_NUL)] | None]
-
-
-class _Solution(TypedDict):
-    name: str
-    author: NotRequired[str | None]
-    description: NotRequired[str | None]
-    spec: _Build
-    sources: Annotated[list[_Source], Field(min_length=1)]
-
-
-class _Input(TypedDict):
-    type: str
-    value: NotRequired[Number]
-    path: NotRequired[str]
-    tensor_key: NotRequired[str]
-
-
-class _Tolerance(TypedDict, total=False):
-    max_atol: Number
-    max_rtol: Number
-    required_matched_ratio: Number
-    max_error_cap: Number | None
-    allow_negative_inf: bool
-
-
-class WorkloadLine(TypedDict):
-    uuid: NotRequired[str]
-    axes: dict[str, Size]
-    inputs: dict[str, _Input]
-    tolerance: NotRequired[_Tolerance | None]
-
-
-_DEFINITION, _SOLUTION, _LINE = TypeAdapter(_Definition), TypeAdapter(_Solution), TypeAdapter(WorkloadLine)
-
-
-def read_workload_line(document: Any) -> WorkloadLine:
-    """Takes a bare line, as SOL-ExecBench writes it, or one wrapped in a trace, as FlashInfer-Bench does."""
-    wrapped = isinstance(document, dict) and "workload" in document
-    return validate(_LINE, document["workload"] if wrapped else document, "workload")
+_DEFINITION = TypeAdapter(_Definition)
 
 
 class Definition:
@@ -118,13 +65,13 @@ class Definition:
     def __init__(self, document: Any) -> None:
         self._given = given = validate(_DEFINITION, document, "definition")
         self.name = given["name"]
-        self.file = _json_file("reference", self.name, document)
+        self.file = json_file("reference", self.name, document)
         self._axes = names.tokens(given["axes"])
         self._arguments = names.tokens({**given["inputs"], **given["outputs"]})
         self.operation = OPERATION.build(
-            _described(names.titled(self.name), given.get("description")),
+            described(names.titled(self.name), given.get("description")),
             {
-                "family": names.slug(given.get("op_type") or names.family(self.name)),
+                "family": names.slug(given.get("op_type") or family_of(self.name)),
                 "axes": {self._axes[name]: self._axis(axis) for name, axis in given["axes"].items()},
                 "inputs": [self._argument(*item) for item in given["inputs"].items()],
                 "outputs": [self._argument(*item) for item in given["outputs"].items()],
@@ -171,7 +118,7 @@ class Definition:
                 {"externalId": line.get("uuid", str(number)), "axes": self.case(line).document["spec"]["axes"]}
                 for number, line in enumerate(lines, 1)
             ],
-            "correctness": {"comparator": COMPARATOR, "description": _SUITE_NOTE + file.digest},
+            "correctness": {"comparator": COMPARATOR, "description": SUITE_NOTE + file.digest},
             "aggregation": {"metric": "latency", "statistic": "mean"},
         }
         return WORKLOAD.build(names.titled(f"{self.name} · {len(lines)} cases"), suite, kind="WorkloadSuite"), file
@@ -195,15 +142,15 @@ class Definition:
         scalars, stated = case.get("scalars", {}), case["correctness"]
         generators = {name: tensor.get("data", {}).get("generator") for name, tensor in case["tensors"].items()}
         default = "custom" if "custom" in generators.values() else "random"
-        inputs: dict[str, _Input] = {}
+        inputs: dict[str, LineInput] = {}
         for name in self._given["inputs"]:
             spelt = self._arguments[name]
             inputs[name] = {"type": generators.get(spelt) or default}
             if spelt in scalars:
                 inputs[name] = {"type": "scalar", "value": scalars[spelt]["value"]}
-        tolerance = {theirs: stated[ours] for theirs, ours in _TOLERANCES.items() if ours in stated}
-        if _ERROR_CAP in scalars:
-            tolerance[_ERROR_CAP] = scalars[_ERROR_CAP]["value"]
+        tolerance = {theirs: stated[ours] for theirs, ours in TOLERANCE_FIELDS.items() if ours in stated}
+        if ERROR_CAP in scalars:
+            tolerance[ERROR_CAP] = scalars[ERROR_CAP]["value"]
         if stated.get("infinityPolicy") == "exact_match":
             tolerance["allow_negative_inf"] = True
         axes = {name: case["axes"][spelt] for name, spelt in self._axes.items() if spelt in case["axes"]}
@@ -229,99 +176,6 @@ class Definition:
         return {"name": self._arguments[name], "scalar": {"dtype": dtype}}
 
 
-@dataclass(frozen=True, slots=True)
-class Solution:
-    implementation: Manifest[ImplementationRevision]
-    # Its one source file, or the solution's JSON where it has several.
-    file: File
-    states_interface: bool
-
-
-def read_solution(
-    document: Any,
-    operation: Manifest[OperationSpec],
-    *,
-    sibling: Callable[[str], str] = lambda path: "",
-    passes_destinations: bool = True,
-) -> Solution:
-    """`sibling` gives the text of a source that the JSON names by path alone.
-
-    `passes_destinations` is what the tool does where neither the JSON nor the function's parameters say.
-    """
-    given = validate(_SOLUTION, document, "solution")
-    sources = [{"path": s["path"], "content": s.get("content") or sibling(s["path"])} for s in given["sources"]]
-    for index, source in enumerate(sources):
-        if not source["content"]:
-            raise RecordError(Problem(f"is missing, and so is {source['path']}", f"solution.sources[{index}].content"))
-    if len(sources) == 1:
-        name = PurePosixPath(sources[0]["path"]).name[-200:]
-        file = File.of("source", name, "text/x-python" if name.endswith(".py") else "text/plain", sources[0]["content"])
-    else:
-        file = _json_file("source", given["name"], {**document, "sources": sources})
-    build = given["spec"]
-    languages = [names.token(name) for name in build.get("languages") or [build.get("language", "unknown")]]
-    language = min(languages, key=lambda name: name == "pytorch")
-    path, _, symbol = build["entry_point"].rpartition("::")
-    path = path or sources[0]["path"]
-    entry_text = next((source["content"] for source in sources if source["path"] == path), "")
-    takes = takes_destinations(entry_text, symbol, operation.spec)
-    passed = build.get("destination_passing_style", passes_destinations if takes is None else takes)
-    spec = bare_implementation(operation, given["name"])
-    spec["callable"] = {
-        "language": _LANGUAGES.get(language, language),
-        "path": path,
-        "symbol": symbol,
-        "interface": "destination_passing" if passed else "value_returning",
-    }
-    spec["source"] = {"contentDigest": file.digest, "fileName": file.file_name, "sizeBytes": file.size}
-    metadata = _described(names.titled(given["name"]), given.get("description"))
-    if author := given.get("author"):
-        metadata["authors"] = [{"name": author[:200]}]
-    return Solution(IMPLEMENTATION.build(metadata, spec), file, "destination_passing_style" in build)
-
-
-def workloads_digest(workload: Mapping[str, Any]) -> str:
-    """The artifact that holds a suite's whole lines; empty for any other workload."""
-    note: str = workload["correctness"].get("description", "")
-    return note.removeprefix(_SUITE_NOTE) if note.startswith(_SUITE_NOTE) else ""
-
-
-def bare_case(
-    operation: Manifest[OperationSpec], line: WorkloadLine, spelt: Mapping[str, str], dtypes: Mapping[str, str]
-) -> WorkloadCase:
-    """All that a line says without its definition."""
-    scalars: dict[str, Scalar] = {
-        spelt[name]: {"dtype": dtypes.get(name, "unknown"), "value": given["value"]}
-        for name, given in line["inputs"].items()
-        if "value" in given
-    }
-    # Inputs that come from other files are other work, even at the same sizes.
-    if files := {name: given for name, given in line["inputs"].items() if "path" in given}:
-        scalars[INPUT_FILES] = {"dtype": "int64", "value": names.fingerprint(files)}
-    stated: Mapping[str, Any] = line.get("tolerance") or {}
-    tolerance: Tolerance = {"comparator": COMPARATOR}
-    for theirs in _TOLERANCES.keys() & stated.keys():
-        tolerance[_TOLERANCES[theirs]] = stated[theirs]  # type: ignore[literal-required]
-    if stated.get("allow_negative_inf"):
-        tolerance["infinityPolicy"] = "exact_match"
-    if stated.get(_ERROR_CAP) is not None:
-        scalars[_ERROR_CAP] = {"dtype": "fp64", "value": stated[_ERROR_CAP]}
-    axes = {ours: line["axes"][name] for name, ours in names.tokens(sorted(line["axes"])).items()}
-    case: WorkloadCase = {
-        "operationSpecDigest": operation.digest,
-        "axes": axes,
-        "tensors": {},
-        "correctness": tolerance,
-    }
-    if scalars:
-        case["scalars"] = scalars
-    return case
-
-
-def case_title(name: str, line: WorkloadLine) -> Metadata:
-    return names.titled(f"{name} · " + ", ".join(f"{axis}={size}" for axis, size in line["axes"].items()))
-
-
 def _derive(name: str, expression: str, sizes: Mapping[str, int]) -> int:
     try:
         size = evaluate(ast.parse(expression.strip(), mode="eval").body, sizes)
@@ -332,9 +186,9 @@ def _derive(name: str, expression: str, sizes: Mapping[str, int]) -> int:
     return int(size)
 
 
-def _json_file(role: str, name: str, document: Any) -> File:
+def json_file(role: str, name: str, document: Any) -> File:
     return File.of(role, f"{name[:190]}.json", JSON, json.dumps(document, indent=2) + "\n")
 
 
-def _described(metadata: Metadata, description: str | None) -> Metadata:
+def described(metadata: Metadata, description: str | None) -> Metadata:
     return {**metadata, "description": description[:2000]} if description else metadata

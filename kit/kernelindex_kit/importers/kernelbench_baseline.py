@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.kernelbench_checkout import REPOSITORY, Checkout
 from kernelindex_kit.importers.kernelbench_problem import COMPILED, EAGER
 from kernelindex_kit.importers.kernelbench_timing import FullStatistics, stated_statistics, timing_fields
@@ -18,6 +17,7 @@ from kernelindex_kit.importers.results import result_bundle
 from kernelindex_kit.importers.timers import KERNELBENCH_TIMERS
 from kernelindex_kit.policy.hardware import card_named, hardware_named
 from kernelindex_kit.policy.sources import KERNELBENCH, KERNELBENCH_LOCAL
+from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import Bundle, History
 from kernelindex_kit.records.digests import json_digest
 from kernelindex_kit.records.errors import RecordError

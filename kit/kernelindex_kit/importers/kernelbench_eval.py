@@ -10,7 +10,6 @@ from typing import Annotated, Any, NotRequired
 from pydantic import BeforeValidator, TypeAdapter
 from typing_extensions import TypedDict
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.kernelbench_checkout import NO_CHECKOUT, REPOSITORY, Checkout
 from kernelindex_kit.importers.kernelbench_timing import Statistics, finite_or_none, stated_statistics, timing_fields
 from kernelindex_kit.importers.privacy import log_file
@@ -21,6 +20,7 @@ from kernelindex_kit.importers.tree import Tree
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.sameness import sameness_key
 from kernelindex_kit.policy.sources import KERNELBENCH_EVAL
+from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle, History, source_digest
 from kernelindex_kit.records.errors import RecordError

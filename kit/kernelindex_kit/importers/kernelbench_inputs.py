@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.arithmetic import calculate, is_number
+from kernelindex_kit.records import names
 from kernelindex_kit.records.errors import Problem, RecordError
 
 _LONGEST_SEQUENCE = 64

@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kernelindex_kit.importers import names
+from kernelindex_kit.importers.families import family_of
 from kernelindex_kit.importers.kernelbench_inputs import Constant, Input, Module, Tensor
 from kernelindex_kit.importers.limits import MOST_SOURCE_BYTES, check_size
+from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.envelope import Metadata
@@ -104,7 +105,7 @@ def read_problem(
     operation = OPERATION.build(
         _metadata(title, name, url),
         {
-            "family": "model" if level and level >= 3 else names.family(stem),
+            "family": "model" if level and level >= 3 else family_of(stem),
             "axes": {axis: {"role": "variable", "type": "integer"} for axis in [*case["axes"], "out"]},
             "inputs": arguments,
             # Only running the model would tell its output's shape.

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any, cast
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.dates import instant, orders_of
 from kernelindex_kit.importers.documents import json_documents
 from kernelindex_kit.importers.outline import named_case, named_implementation, named_operation
@@ -14,6 +13,7 @@ from kernelindex_kit.importers.results import also_known_as, environment_of, fig
 from kernelindex_kit.importers.table import Table, is_blank, number, setting
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.sources import LIGER_CSV
+from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol, Harness

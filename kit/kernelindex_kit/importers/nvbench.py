@@ -8,13 +8,13 @@ from typing import Annotated, Any, NotRequired
 from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter
 from typing_extensions import TypedDict
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.outline import named_case, named_implementation, named_operation
 from kernelindex_kit.importers.reading import Options, convert_rows
 from kernelindex_kit.importers.results import confidence95, environment_of, figure, nanoseconds, result_bundle
 from kernelindex_kit.importers.table import is_number, setting
 from kernelindex_kit.policy.hardware import UNNAMED_CPU, hardware_named
 from kernelindex_kit.policy.sources import NVBENCH
+from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import Hardware

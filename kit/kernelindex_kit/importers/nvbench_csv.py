@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from kernelindex_kit.importers.columns import Column, Role
+from kernelindex_kit.importers.columns import Column, ColumnRole
 from kernelindex_kit.importers.nvbench import state_bundle
 from kernelindex_kit.importers.reading import Options, convert_rows
 from kernelindex_kit.importers.table import Table, is_blank, is_number, number, setting
@@ -48,7 +48,7 @@ def read_nvbench_csv(
             "is NVBench CSV, whose Samples and Noise are known only by their places. Keep its columns as NVBench wrote"
             " them: Benchmark, Device, Device Name, the axes, Skipped and then the times"
         )
-    axes = [at for at, column in columns.items() if column.role == Role.X]
+    axes = [at for at, column in columns.items() if column.role == ColumnRole.X]
     table.check_decimal_marks([*axes, *(at for at, title in enumerate(titles) if title in ("samples", *_TIMES))])
     options.require(columns.values(), date=True)
     return convert_rows(table.rows, partial(_bundle, table, titles, axes, options), skipped)
@@ -70,13 +70,13 @@ def _is_as_written(titles: list[str]) -> bool:
 def _column(table: Table, at: int, answer: str) -> Column:
     """The axes of a second benchmark come after the first one's summaries, where nothing marks them."""
     titles, title = _titles(table), table.header[at]
-    axis = Column(title, Role.X)
-    if answer == Role.X:
+    axis = Column(title, ColumnRole.X)
+    if answer == ColumnRole.X:
         return axis
-    if answer == Role.IGNORE:
-        return Column(title, Role.IGNORE, cause="you chose")
+    if answer == ColumnRole.IGNORE:
+        return Column(title, ColumnRole.IGNORE, cause="you chose")
     if answer:
-        return Column(title, Role.UNCLEAR, cause="an NVBench column can only be an x value or be ignored")
+        return Column(title, ColumnRole.UNCLEAR, cause="an NVBench column can only be an x value or be ignored")
     name, is_skipped = titles.index("benchmark"), titles.index("skipped")
     filled = [cells for _, cells in table.rows if cells[at]]
     if at < is_skipped or f"{titles[at]} (pow2)" in titles:
@@ -84,10 +84,10 @@ def _column(table: Table, at: int, answer: str) -> Column:
     # All the first benchmark's axes come before Skipped, and tell its states apart.
     states = [tuple(cells[:is_skipped]) for cells in filled if cells[name] == table.rows[0][1][name]]
     if not filled or (states and len(set(states)) == len(states)):
-        return Column(title, Role.IGNORE, cause="it is a summary that the benchmark adds")
+        return Column(title, ColumnRole.IGNORE, cause="it is a summary that the benchmark adds")
     if any(_says_yes(cells[is_skipped]) or not is_number(cells[at]) for cells in filled):
         return axis
-    return Column(title, Role.UNCLEAR, cause="it could be an axis or a summary that the benchmark adds")
+    return Column(title, ColumnRole.UNCLEAR, cause="it could be an axis or a summary that the benchmark adds")
 
 
 def _says_yes(cell: str) -> bool:

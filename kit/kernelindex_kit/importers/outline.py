@@ -1,13 +1,14 @@
 """Manifests for work that a file names but does not define. All that tells it from other work goes into `spec`."""
 
 import json
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from kernelindex_kit.importers import names
+from kernelindex_kit.importers.families import family_of
 from kernelindex_kit.importers.privacy import without_homes
+from kernelindex_kit.records import names
+from kernelindex_kit.records.conventions import flag_of
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.workload import Scalar, WorkloadCase, WorkloadSpec
@@ -20,7 +21,7 @@ def named_operation(tool: str, title: str, axes: tuple[str, ...] = ()) -> Manife
     return OPERATION.build(
         names.titled(title),
         {
-            "family": names.family(title),
+            "family": family_of(title),
             "axes": {axis: {"role": "variable", "type": "integer"} for axis in names.tokens(sorted(axes)).values()},
             "inputs": [{"name": "unspecified"}],
             "outputs": [{"name": "unspecified"}],
@@ -80,11 +81,3 @@ def _shown(value: Any) -> str:
     if isinstance(value, str):
         return names.dtype(value) if value.startswith("torch.") else without_homes(value)
     return json.dumps(value, sort_keys=True).removesuffix(".0")
-
-
-def flag_of(name: str, value: str) -> str:
-    """A value that a token cannot spell gets a fingerprint, which keeps it apart from others that spell alike."""
-    flag = names.token(f"{name}_{value}")
-    if re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9_]{0,40}[A-Za-z0-9])?", value):
-        return flag
-    return f"{flag}_{names.fingerprint(value):x}"

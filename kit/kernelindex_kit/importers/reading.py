@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from kernelindex_kit.importers.columns import ANSWERS, Column, Role
+from kernelindex_kit.importers.columns import ANSWERS, Column, ColumnRole
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.entries import Record
 from kernelindex_kit.records.errors import Problem, RecordError, field_path
@@ -60,13 +60,13 @@ class Options:
     precision: str = ""
     # One of `TIMERS`.
     timer: str = ""
-    # By title, a table's column's `Role` or, for a result, its unit. Only these can overrule a file.
+    # By title, a table's column's `ColumnRole` or, for a result, its unit. Only these can overrule a file.
     columns: Mapping[str, str] = field(default_factory=dict)
 
     def require(self, columns: Iterable[Column] = (), /, **needed: bool) -> None:
         """Ask at once for every option that is needed and was not given, and about every column that is unclear."""
         missing = [name for name in _QUESTIONS if needed.get(name) and not str(getattr(self, name) or "").strip()]
-        unclear = [column for column in columns if column.role == Role.UNCLEAR]
+        unclear = [column for column in columns if column.role == ColumnRole.UNCLEAR]
         if missing or unclear:
             raise MissingOptions(*missing, unclear=unclear)
         # A day's grace covers every time zone.

@@ -6,9 +6,9 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any, cast
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.units import checked_unit, metric_of
 from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.kinds.envelope import Metadata

@@ -4,8 +4,8 @@ import datetime
 from dataclasses import dataclass
 from functools import lru_cache
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.records import names
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 from kernelindex_kit.records.manifest import PROTOCOL, Manifest

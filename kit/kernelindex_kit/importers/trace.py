@@ -11,25 +11,20 @@ from typing import Any, NotRequired, get_args
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.importers.dates import instant
-from kernelindex_kit.importers.definition import (
-    COMPARATOR,
-    Solution,
-    bare_case,
-    case_title,
-    read_workload_line,
-)
 from kernelindex_kit.importers.documents import Placed
 from kernelindex_kit.importers.outline import named_implementation, named_operation
 from kernelindex_kit.importers.privacy import log_file
 from kernelindex_kit.importers.reading import Options, convert_rows
 from kernelindex_kit.importers.results import UNSPECIFIED, environment_of, figure, result_bundle
+from kernelindex_kit.importers.solution import Solution
 from kernelindex_kit.importers.timers import FLASHINFER_TIMERS, SOL_TIMERS
 from kernelindex_kit.importers.trace_companions import Companions
+from kernelindex_kit.importers.workload_lines import COMPARATOR, bare_case, case_title, read_workload_line
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.runnable import DESTINATION_PASSING
 from kernelindex_kit.policy.sources import FLASHINFER_TRACE, SOL_TRACE
+from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import Bundle, History
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import Software

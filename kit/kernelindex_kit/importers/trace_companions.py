@@ -6,8 +6,9 @@ from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
-from kernelindex_kit.importers.definition import Definition, Solution, read_solution
+from kernelindex_kit.importers.definition import Definition
 from kernelindex_kit.importers.documents import json_documents
+from kernelindex_kit.importers.solution import Solution, read_solution
 from kernelindex_kit.importers.tree import Tree
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.operation import OperationSpec

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from kernelindex_kit.importers.columns import Column, Role
+from kernelindex_kit.importers.columns import Column, ColumnRole
 from kernelindex_kit.importers.reading import Options
 from kernelindex_kit.importers.table import Table, is_number, number
 from kernelindex_kit.importers.triton_titles import ROW_NUMBERS, Title
@@ -34,24 +34,24 @@ def read_columns(table: Table, options: Options) -> list[Column]:
     for at, title in enumerate(titles):
         answer = options.columns.get(title.text)
         column = _answered(title, answer) if answer else _Evidence(table, titles, at, columns).column()
-        if column.role == Role.RESULT and not column.unit:
+        if column.role == ColumnRole.RESULT and not column.unit:
             column = _with_unit(column, title, unit_named(options.unit) or "")
         columns.append(column)
     columns = _parted_by_pass(columns)
-    kinds = Counter(_kind(column) for column in columns if column.role == Role.RESULT)
+    kinds = Counter(_kind(column) for column in columns if column.role == ColumnRole.RESULT)
     return [
         column if column.title in options.columns else _beside_the_others(column, columns, kinds) for column in columns
     ]
 
 
 def _answered(title: Title, answer: str) -> Column:
-    if answer in (Role.X, Role.NAME, Role.IGNORE):
-        return Column(title.text, Role(answer), cause="you chose")
+    if answer in (ColumnRole.X, ColumnRole.NAME, ColumnRole.IGNORE):
+        return Column(title.text, ColumnRole(answer), cause="you chose")
     return replace(_result(title), unit=unit_named(answer) or "")
 
 
 def _result(title: Title) -> Column:
-    return Column(title.text, Role.RESULT, provider="" if title.is_metric else title.line)
+    return Column(title.text, ColumnRole.RESULT, provider="" if title.is_metric else title.line)
 
 
 class _Evidence:
@@ -72,7 +72,7 @@ class _Evidence:
             return self._first()
         if not self.cells:
             return self._ignored("it is empty")
-        if self.at < len(self.titles) - 1 and all(column.role != Role.RESULT for column in self.before):
+        if self.at < len(self.titles) - 1 and all(column.role != ColumnRole.RESULT for column in self.before):
             return self._leading()
         return self._trailing()
 
@@ -124,7 +124,9 @@ class _Evidence:
 
     def _is_placed_as_a_result(self) -> bool:
         """People add their own columns at the end, and do not write them as Triton does."""
-        is_the_only_one = all(column.role in (Role.X, Role.NAME, Role.IGNORE) for column in self.before)
+        is_the_only_one = all(
+            column.role in (ColumnRole.X, ColumnRole.NAME, ColumnRole.IGNORE) for column in self.before
+        )
         is_followed = any(title.is_provider and not title.units for title in self.titles[self.at + 1 :])
         return is_the_only_one or is_followed or self._is_written_by_triton()
 
@@ -163,21 +165,21 @@ class _Evidence:
         return rest != words and rest in others
 
     def _other_results(self) -> list[Title]:
-        x_values = {column.title for column in self.before if column.role == Role.X}
+        x_values = {column.title for column in self.before if column.role == ColumnRole.X}
         return [title for title in self.titles if title != self.title and title.text not in x_values]
 
     def _rows_are_told_apart(self) -> bool:
-        keys = [at for at, column in enumerate(self.before) if column.role in (Role.X, Role.NAME)]
+        keys = [at for at, column in enumerate(self.before) if column.role in (ColumnRole.X, ColumnRole.NAME)]
         return len({tuple(cells[at] for at in keys) for _, cells in self.table.rows}) == len(self.table.rows)
 
     def _x(self) -> Column:
-        return Column(self.title.text, Role.X)
+        return Column(self.title.text, ColumnRole.X)
 
     def _ignored(self, cause: str) -> Column:
-        return Column(self.title.text, Role.IGNORE, cause=cause)
+        return Column(self.title.text, ColumnRole.IGNORE, cause=cause)
 
     def _unclear(self, cause: str) -> Column:
-        return Column(self.title.text, Role.UNCLEAR, cause=cause)
+        return Column(self.title.text, ColumnRole.UNCLEAR, cause=cause)
 
 
 def _with_unit(column: Column, title: Title, option: str) -> Column:
@@ -193,33 +195,35 @@ def _with_unit(column: Column, title: Title, option: str) -> Column:
         cause = f"its title says {min(title.metrics)}, and its unit would be one of {metric_of(unit)}"
     else:
         return replace(column, unit=unit)
-    return replace(column, role=Role.UNCLEAR, cause=cause)
+    return replace(column, role=ColumnRole.UNCLEAR, cause=cause)
 
 
 def _parted_by_pass(columns: list[Column]) -> list[Column]:
     """A forward and a backward pass are different work, so neither beats the other."""
-    passes = {column.title: Title(column.title).timed_pass for column in columns if column.role == Role.RESULT}
+    passes = {column.title: Title(column.title).timed_pass for column in columns if column.role == ColumnRole.RESULT}
     # One that is left out now may be published from the same file later.
-    left_out = {Title(column.title).timed_pass for column in columns if column.role == Role.IGNORE} - {""}
+    left_out = {Title(column.title).timed_pass for column in columns if column.role == ColumnRole.IGNORE} - {""}
     if len({*passes.values(), *left_out}) < 2:
         return columns
     return [replace(column, timed_pass=passes.get(column.title, "")) for column in columns]
 
 
 def _beside_the_others(column: Column, columns: list[Column], kinds: Counter[tuple[str, ...]]) -> Column:
-    results = [other for other in columns if other.role == Role.RESULT]
+    results = [other for other in columns if other.role == ColumnRole.RESULT]
     providers = [other for other in results if other.provider]
     are_named = any(Title(other.title).is_provider for other in results)
-    if column.role == Role.X and results and not are_named and column.title.lower() in _NAMING:
-        return replace(column, role=Role.UNCLEAR, cause="it could be a setting or the implementations' names")
-    if column.role != Role.RESULT:
+    if column.role == ColumnRole.X and results and not are_named and column.title.lower() in _NAMING:
+        return replace(column, role=ColumnRole.UNCLEAR, cause="it could be a setting or the implementations' names")
+    if column.role != ColumnRole.RESULT:
         return column
     if providers and not column.provider:
         # “gpu_ms” beside “cpu_ms” may be the very result that the file is for.
-        role = Role.UNCLEAR if column.unit in {other.unit for other in providers} else Role.IGNORE
+        role = ColumnRole.UNCLEAR if column.unit in {other.unit for other in providers} else ColumnRole.IGNORE
         return replace(column, role=role, cause="it does not say which implementation it measured")
     if kinds[_kind(column)] > 1:
-        return replace(column, role=Role.UNCLEAR, cause="another column has its unit and seems to be the same kernel")
+        return replace(
+            column, role=ColumnRole.UNCLEAR, cause="another column has its unit and seems to be the same kernel"
+        )
     return column
 
 

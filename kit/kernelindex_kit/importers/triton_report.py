@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import cast
 
-from kernelindex_kit.importers import names
-from kernelindex_kit.importers.columns import Column, Role
+from kernelindex_kit.importers.columns import Column, ColumnRole
 from kernelindex_kit.importers.outline import bare_implementation, named_case, named_operation
 from kernelindex_kit.importers.reading import Options, convert_rows
 from kernelindex_kit.importers.results import UNSPECIFIED, also_known_as, environment_of, figure_in, result_bundle
@@ -14,6 +13,7 @@ from kernelindex_kit.importers.triton_titles import ROW_NUMBERS, Title
 from kernelindex_kit.importers.units import checked_unit
 from kernelindex_kit.policy.hardware import UNNAMED_CPU, hardware_named
 from kernelindex_kit.policy.sources import TRITON_REPORT
+from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.operation import OperationSpec
@@ -28,12 +28,12 @@ _UNNAMED = "kernel"
 def read_report(
     table: Table, columns: list[Column], name: str, options: Options, skipped: Counter[str]
 ) -> Iterator[Bundle]:
-    def places(*roles: Role) -> list[int]:
+    def places(*roles: ColumnRole) -> list[int]:
         return [at for at, column in enumerate(columns) if column.role in roles]
 
-    inputs, results, naming = places(Role.X), places(Role.RESULT), places(Role.NAME)
+    inputs, results, naming = places(ColumnRole.X), places(ColumnRole.RESULT), places(ColumnRole.NAME)
     _check_header(table)
-    table.check_decimal_marks(places(Role.X, Role.RESULT, Role.UNCLEAR))
+    table.check_decimal_marks(places(ColumnRole.X, ColumnRole.RESULT, ColumnRole.UNCLEAR))
     if options.unit:
         checked_unit(options.unit)
     options.require(columns, gpu=True, unit=not all(columns[at].unit for at in results), date=True)
@@ -46,7 +46,7 @@ def read_report(
     def convert(cell: tuple[list[str], int]) -> Bundle | str:
         cells, at = cell
         column = columns[at]
-        if column.role == Role.IGNORE:
+        if column.role == ColumnRole.IGNORE:
             return f"cell of “{column.title[:100]}”, which is {column.reading}"
         if is_blank(cells[at]):
             return "cell with no value"
@@ -77,7 +77,7 @@ def read_report(
         return also_known_as(run_of(_UNNAMED), run_of(revisions[at]))
 
     # Row numbers are not results that were left out.
-    counted = [at for at in places(Role.RESULT, Role.IGNORE) if columns[at].title not in ROW_NUMBERS]
+    counted = [at for at in places(ColumnRole.RESULT, ColumnRole.IGNORE) if columns[at].title not in ROW_NUMBERS]
     cells = ((line, (cells, at)) for line, cells in table.rows for at in counted)
     return convert_rows(cells, convert, skipped)
 

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from kernelindex_kit.importers import names
 from kernelindex_kit.policy.comparison import direction
+from kernelindex_kit.records import names
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.values import NANOSECONDS
 

@@ -5,11 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-from kernelindex_kit.importers.definition import INPUT_FILES
-from kernelindex_kit.importers.names import token
-from kernelindex_kit.importers.outline import flag_of
+from kernelindex_kit.records.conventions import INPUT_FILES, flag_of
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
+from kernelindex_kit.records.names import token
 
 _SPELLINGS = {
     word.lower(): word

@@ -17,7 +17,7 @@ LEADERBOARDS = frozenset({"gpumode-kernelbot", "sol-execbench"})
 NOISE_BETWEEN_RUNS = 0.01
 
 
-class Entry(NamedTuple):
+class RankingEntry(NamedTuple):
     """One contestant: a run, which may stand for repeats. Noise could put its value anywhere from `low` to `high`."""
 
     run: UUID
@@ -56,7 +56,7 @@ def noise_range(value: float, noise: float, measured: Iterable[float | None]) ->
     return min(ends), max(ends)
 
 
-def dense_ranks(entries: Sequence[Entry], *, sign: int, strict: bool) -> list[int]:
+def dense_ranks(entries: Sequence[RankingEntry], *, sign: int, strict: bool) -> list[int]:
     """The rank of each entry, in the order given. Equal values always tie.
 
     In a strict ranking an entry also joins a tie when its range overlaps that of every member.
@@ -75,7 +75,7 @@ def dense_ranks(entries: Sequence[Entry], *, sign: int, strict: bool) -> list[in
     return ranks
 
 
-def record_holders(entries: Sequence[Entry], ranks: Sequence[int], *, sign: int) -> list[Entry]:
+def successive_bests(entries: Sequence[RankingEntry], ranks: Sequence[int], *, sign: int) -> list[RankingEntry]:
     """The entries that led in turn. A tie takes no record, and a kernel that betters itself sets no second one.
 
     An entry that is far behind the best of its tie is there only for being noisy, so it does not lead.
@@ -84,7 +84,7 @@ def record_holders(entries: Sequence[Entry], ranks: Sequence[int], *, sign: int)
     for entry, rank in zip(entries, ranks, strict=True):
         if rank not in best_values or sign * entry.value < sign * best_values[rank]:
             best_values[rank] = entry.value
-    holders: list[Entry] = []
+    holders: list[RankingEntry] = []
     best_rank = math.inf
     in_time = sorted(
         (entry.observed_at, rank, entry.run.int, entry) for entry, rank in zip(entries, ranks, strict=True)

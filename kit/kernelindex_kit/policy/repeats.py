@@ -10,12 +10,12 @@ from kernelindex_kit.policy.evidence import (
 )
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.notices import Notice, NoticeKind
-from kernelindex_kit.policy.ranking import Entry, noise_of, noise_range
+from kernelindex_kit.policy.ranking import RankingEntry, noise_of, noise_range
 from kernelindex_kit.policy.sources import COMMUNITY, RERUNS
 
 
 class Entrant(NamedTuple):
-    entry: Entry
+    entry: RankingEntry
     # The repeat that is ranked, and the one that was observed first.
     middle: RunStanding
     first: RunStanding
@@ -98,4 +98,4 @@ def _entrant(middle: RunStanding, repeats: list[RunStanding], noise: float) -> E
         if (repeat.run.observed_at, repeat.run.id) < (first.run.observed_at, first.run.id):
             first = repeat
     low, high = noise_range(value, noise, measured)
-    return Entrant(Entry(run.id, run.kernel, first.run.observed_at, value, low, high), middle, first)
+    return Entrant(RankingEntry(run.id, run.kernel, first.run.observed_at, value, low, high), middle, first)

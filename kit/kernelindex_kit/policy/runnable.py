@@ -1,8 +1,8 @@
 """What the harness can run, judged from manifests alone."""
 
-from kernelindex_kit.importers.definition import workloads_digest
 from kernelindex_kit.policy.statistics import STATISTICS, aggregation_of
 from kernelindex_kit.records.bundle import reference_digest, source_digest
+from kernelindex_kit.records.conventions import workloads_digest
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kernelindex_kit.policy.assessment import RunFacts, RunStanding, assess
 from kernelindex_kit.policy.comparison import direction
 from kernelindex_kit.policy.notices import reasons_unranked
-from kernelindex_kit.policy.ranking import LEADERBOARDS, Entry, dense_ranks, record_holders
+from kernelindex_kit.policy.ranking import LEADERBOARDS, RankingEntry, dense_ranks, successive_bests
 from kernelindex_kit.policy.repeats import enter, hold_back_later_submissions
 from kernelindex_kit.policy.sources import COMMUNITY, known_source
 
@@ -18,9 +18,9 @@ class GroupStanding:
     # How many entries are ranked.
     size: int
     # The entries that led in turn, the present leader last.
-    leaders: list[Entry]
+    bests: list[RankingEntry]
     # Whether the leader ranks above another kernel, and so holds a record.
-    won: bool
+    has_record_time: bool
 
 
 def standings_of(runs: Sequence[RunFacts], *, unit: str, least_ns: float | None) -> GroupStanding:
@@ -37,17 +37,19 @@ def standings_of(runs: Sequence[RunFacts], *, unit: str, least_ns: float | None)
     entrants = enter(_eligible(standings), unit, is_leaderboard)
     entries = [entrant.entry for entrant in entrants]
     ranks = dense_ranks(entries, sign=sign, strict=not is_leaderboard)
-    leaders = record_holders(entries, ranks, sign=sign)
-    won = any(rank > 1 and entry.kernel != leaders[-1].kernel for entry, rank in zip(entries, ranks, strict=True))
+    bests = successive_bests(entries, ranks, sign=sign)
+    has_record_time = any(
+        rank > 1 and entry.kernel != bests[-1].kernel for entry, rank in zip(entries, ranks, strict=True)
+    )
 
-    record_setters = {entry.run for entry in leaders} if won else set()
+    record_setters = {entry.run for entry in bests} if has_record_time else set()
     for entrant, rank in zip(entrants, ranks, strict=True):
         entrant.middle.rank = rank
         entrant.first.set_record = entrant.entry.run in record_setters
     for standing in standings:
         if standing.notices:
             standing.notices.sort(key=lambda notice: not notice.unranks)
-    return GroupStanding(standings, source_native, len(entries), leaders, won)
+    return GroupStanding(standings, source_native, len(entries), bests, has_record_time)
 
 
 def _eligible(standings: list[RunStanding]) -> list[RunStanding]:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from kernelindex_kit.importers.measurement import differences_from_claim
 from kernelindex_kit.policy.comparison import primary_measurement
 from kernelindex_kit.policy.evidence import TOLERANCE, Outcome, refutes
 from kernelindex_kit.policy.figures import figure, nanoseconds
 from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
+from kernelindex_kit.policy.mismatches import differences_from_claim
 from kernelindex_kit.policy.sources import KERNELBENCH
 from kernelindex_kit.policy.statistics import STATISTICS, statistic_of
 from kernelindex_kit.records.digests import canonical_json

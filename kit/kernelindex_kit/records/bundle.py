@@ -26,12 +26,12 @@ from kernelindex_kit.records.manifest import (
     RUN,
     WORKLOAD,
     Manifest,
-    Role,
+    ManifestRole,
 )
 from kernelindex_kit.records.validation import STRICT, validate
 from kernelindex_kit.records.values import NO_NUL, Digest, Text100, Text200, Token
 
-_ROLES: tuple[Role[Any], ...] = (OPERATION, WORKLOAD, PROJECT, IMPLEMENTATION, RUN, PROTOCOL, ENVIRONMENT)
+_ROLES: tuple[ManifestRole[Any], ...] = (OPERATION, WORKLOAD, PROJECT, IMPLEMENTATION, RUN, PROTOCOL, ENVIRONMENT)
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,7 +61,7 @@ class Manifest(Generic[Spec_co]):
         return " ".join(self.metadata.get("title", "").split()) or self.metadata["name"]
 
 
-class Role(Generic[Spec]):
+class ManifestRole(Generic[Spec]):
     """A place in a bundle, and the manifest kinds that may fill it."""
 
     def __init__(self, name: str, *specs: type) -> None:
@@ -90,10 +90,10 @@ class Role(Generic[Spec]):
         return self.parse({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec})
 
 
-OPERATION = Role[OperationSpec]("operation", OperationSpec)
-WORKLOAD = Role[WorkloadSpec]("workload", WorkloadCase, WorkloadSuite)
-PROJECT = Role[SoftwareProject]("project", SoftwareProject)
-IMPLEMENTATION = Role[ImplementationRevision]("implementation", ImplementationRevision)
-PROTOCOL = Role[BenchmarkProtocol]("protocol", BenchmarkProtocol)
-ENVIRONMENT = Role[ExecutionEnvironment]("environment", ExecutionEnvironment)
-RUN = Role[BenchmarkRun]("run", BenchmarkRun)
+OPERATION = ManifestRole[OperationSpec]("operation", OperationSpec)
+WORKLOAD = ManifestRole[WorkloadSpec]("workload", WorkloadCase, WorkloadSuite)
+PROJECT = ManifestRole[SoftwareProject]("project", SoftwareProject)
+IMPLEMENTATION = ManifestRole[ImplementationRevision]("implementation", ImplementationRevision)
+PROTOCOL = ManifestRole[BenchmarkProtocol]("protocol", BenchmarkProtocol)
+ENVIRONMENT = ManifestRole[ExecutionEnvironment]("environment", ExecutionEnvironment)
+RUN = ManifestRole[BenchmarkRun]("run", BenchmarkRun)

@@ -16,7 +16,7 @@ from kernelindex_kit.records.validation import STRICT, validate
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class RerunResult:
     """A result whose signature is good. Whether to trust its key is for the reader to say."""
 
     job: str
@@ -51,13 +51,15 @@ def sign_result(job: Job, measurement: Measurement, key: Ed25519PrivateKey) -> d
     return {"result": signed, "publicKey": public_key_of(key), "signature": key.sign(_message(signed).encode()).hex()}
 
 
-def parse_result(document: Any) -> Result:
+def parse_result(document: Any) -> RerunResult:
     checked = validate(_DOCUMENT, document)
     signed = checked["result"]
     claim, measurement = parse_claim(signed["claim"]), parse_measurement(signed["measurement"])
     if not is_signed(_message(signed), checked["signature"], checked["publicKey"]):
         raise RecordError(Problem("does not match: the result was changed, or another key signed it", "signature"))
-    return Result(signed["job"], signed["nonce"], claim, measurement, checked["publicKey"], canonical_json(checked))
+    return RerunResult(
+        signed["job"], signed["nonce"], claim, measurement, checked["publicKey"], canonical_json(checked)
+    )
 
 
 def _message(signed: _Signed) -> str:

@@ -1,7 +1,7 @@
 import pytest
 
 from kernelindex_kit.harness.subjects import module_subject
-from kernelindex_kit.importers.measurement import differences_from_claim
+from kernelindex_kit.policy.mismatches import differences_from_claim
 from tests.kit.harness.measuring import (
     EXAMPLES,
     SPIN,

@@ -7,7 +7,8 @@ import pytest
 from kernelindex_kit.harness.job import job_of
 from kernelindex_kit.harness.protocol import protocol_of
 from kernelindex_kit.harness.subjects import definition_subject, module_subject
-from kernelindex_kit.importers.measurement import bundle_of, differences_from_claim, read_samples
+from kernelindex_kit.importers.measurement import bundle_of, read_samples
+from kernelindex_kit.policy.mismatches import differences_from_claim
 from kernelindex_kit.policy.runnable import why_not_runnable
 from kernelindex_kit.policy.statistics import latency_of, statistic_of
 from kernelindex_kit.records.errors import RecordError

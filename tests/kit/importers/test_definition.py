@@ -2,7 +2,10 @@ import json
 
 import pytest
 
-from kernelindex_kit.importers.definition import Definition, read_solution, read_workload_line, workloads_digest
+from kernelindex_kit.importers.definition import Definition
+from kernelindex_kit.importers.solution import read_solution
+from kernelindex_kit.importers.workload_lines import read_workload_line
+from kernelindex_kit.records.conventions import workloads_digest
 from kernelindex_kit.records.errors import RecordError
 
 

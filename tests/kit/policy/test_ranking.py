@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kernelindex_kit.policy.comparison import direction
-from kernelindex_kit.policy.ranking import Entry, dense_ranks
+from kernelindex_kit.policy.ranking import RankingEntry, dense_ranks
 
 
 def entry(value, low=None, high=None):
-    return Entry(None, "", None, value, low or value, high or value)
+    return RankingEntry(None, "", None, value, low or value, high or value)
 
 
 runs = st.lists(

@@ -11,9 +11,9 @@ from time import perf_counter_ns, process_time_ns
 import torch
 
 from kernelindex_kit.harness.devices.device import Call, Device, software
-from kernelindex_kit.importers.names import token
 from kernelindex_kit.policy.hardware import CPU_VENDOR
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+from kernelindex_kit.records.names import token
 
 # PyTorch gives a thread no less work than this.
 _ELEMENTS_PER_THREAD = 32_768

@@ -22,23 +22,6 @@ _DTYPES = {
     "int": "int32",
     "short": "int16",
 }
-# Each is tried at the start of every word, in this order.
-_FAMILIES = {
-    "conv": r"conv(?!er)",
-    "gemm": r"gemm(?!a)|matmul|bmm|matrix",
-    "softmax": r"(log)?softmax",
-    "rmsnorm": r"rms_?norm",
-    "normalization": r"(batch|instance|group|layer|frobenius|l1|l2)?norm",
-    "attention": r"[a-z]*attention|attn",
-    "pooling": r"(max|avg|average)?_?pool",
-    "loss": r"[a-z]*loss|cross_?entropy",
-    "reduction": r"((sum|mean|max|min|product)_)?reduc|argm(ax|in)",
-    "scan": r"cumsum|cumprod|scan",
-    "rope": r"rope",
-    "moe": r"moe",
-    "activation": r"[a-z]*elu|[a-z]*glu|silu|swish|softplus|softsign|(hard)?(sigmoid|tanh)",
-}
-_FAMILY = re.compile("(?<![a-z0-9])(?:" + "|".join(f"(?P<{name}>{word})" for name, word in _FAMILIES.items()) + ")")
 
 
 def slug(text: str, length: int = 100) -> str:
@@ -62,12 +45,6 @@ def tokens(names: Iterable[str]) -> dict[str, str]:
 def dtype(name: str) -> str:
     spelt = token(name.removeprefix("torch."))
     return _DTYPES.get(spelt, spelt)
-
-
-def family(name: str) -> str:
-    """The family that the first telling word of an operation's name gives."""
-    match = _FAMILY.search(name.lower())
-    return str(match.lastgroup) if match else "other"
 
 
 def fingerprint(value: object) -> int:
