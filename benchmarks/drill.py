@@ -9,14 +9,21 @@ from pathlib import Path
 import httpx
 import psutil
 
-from benchmarks.crowd import WRITERS, Crowd
+from benchmarks.crowd import BROKEN, WRITERS, Crowd
 from benchmarks.report import Report
 from benchmarks.site import Site, empty_site
 from tests.servers import wait_for
 
 READERS = 32
 PHASE_SECONDS = 4
-CALM, WEB, WORKER, REDIS, POSTGRES = "calm", "web process killed", "worker killed", "Redis killed", "PostgreSQL away"
+
+CALM = "calm"
+WEB_KILLED = "web process killed"
+WORKER_KILLED = "worker killed"
+REDIS_KILLED = "Redis killed"
+POSTGRES_AWAY = "PostgreSQL away"
+# The status that a reader should get in each phase.
+EXPECTED_STATUS = {CALM: 200, WEB_KILLED: 200, WORKER_KILLED: 200, REDIS_KILLED: 200, POSTGRES_AWAY: 503}
 
 
 def run(export: Path, report: Report) -> None:
@@ -24,15 +31,16 @@ def run(export: Path, report: Report) -> None:
     with empty_site(on_postgres=True) as site:
         site.command("ingest", export)
         site.serve("--only", "web")
-        crowd = Crowd(site, [f"/runs/{run}" for run in site.visits["crowd"]], phase=CALM)
+        pages = [f"/runs/{run}" for run in site.visits.crowd_runs]
+        crowd = Crowd(site, pages, phase=CALM)
         with crowd.at_work(READERS):
             _break_things(site, crowd)
-        _judge(site, crowd, report)
+        _report(site, crowd, report)
 
 
 @contextmanager
 def _entering(crowd: Crowd, phase: str) -> Iterator[None]:
-    """The body causes the fault."""
+    """The body causes the fault. Reads that are sent meanwhile count for no phase."""
     crowd.phase = "changing"
     yield
     crowd.phase = phase
@@ -40,35 +48,51 @@ def _entering(crowd: Crowd, phase: str) -> Iterator[None]:
 
 
 def _break_things(site: Site, crowd: Crowd) -> None:
-    index, postgres = site.index, site.postgres
+    index = site.index
+    postgres = site.postgres
     assert postgres
     index.spawn("serve", "--only", "scheduler")
     worker = index.spawn("serve", "--only", "worker")
     time.sleep(2 * PHASE_SECONDS)
-    with _entering(crowd, WEB):
-        max(site.web_processes(), key=lambda process: process.memory_info().rss).kill()
-    with _entering(crowd, WORKER):
+
+    with _entering(crowd, WEB_KILLED):
+        # The largest is one that serves pages, and not their supervisor.
+        largest = max(site.web_processes(), key=lambda process: process.memory_info().rss)
+        largest.kill()
+
+    with _entering(crowd, WORKER_KILLED):
         for process in psutil.Process(worker.pid).children():
             process.kill()
-    with _entering(crowd, REDIS):
+
+    with _entering(crowd, REDIS_KILLED):
         index.redis.process.send_signal(signal.SIGKILL)
     index.redis.start()
-    with _entering(crowd, POSTGRES):
+
+    with _entering(crowd, POSTGRES_AWAY):
         postgres.stop("immediate")
+
     with _entering(crowd, CALM):
         postgres.start()
         wait_for(lambda: httpx.get(f"{index.url}/readyz").status_code == 200)
 
 
-def _judge(site: Site, crowd: Crowd, report: Report) -> None:
-    crowd.judge_writes(report)
-    for phase in (CALM, WEB, WORKER, REDIS, POSTGRES):
-        statuses = [read.status for read in crowd.reads if read.phase == phase]
-        expected = 503 if phase == POSTGRES else 200
+def _report(site: Site, crowd: Crowd, report: Report) -> None:
+    crowd.report_writes(report)
+    for phase in EXPECTED_STATUS:
+        _report_reads(crowd, phase, report)
+    slowest = max(read.seconds for read in crowd.reads if read.phase == POSTGRES_AWAY)
+    report.row("slowest 503", slowest, "s", target=1)
+    report.row("exit status of `audit`", site.index.manage("audit", check=False).returncode, target=0)
+
+
+def _report_reads(crowd: Crowd, phase: str, report: Report) -> None:
+    expected = EXPECTED_STATUS[phase]
+    accepted = {expected}
+    if phase == WEB_KILLED:
         # Each reader of a killed process loses its connection.
-        wrong = sum(status != expected and not (status == 0 and phase == WEB) for status in statuses)
-        report.row(
-            f"{phase}: of {len(statuses):,} reads, those not answered {expected}", wrong if statuses else 1, "", 0
-        )
-    report.row("slowest 503", max(read.seconds for read in crowd.reads if read.phase == POSTGRES), "s", 1)
-    report.row("exit status of `audit`", site.index.manage("audit", check=False).returncode, "", 0)
+        accepted.add(BROKEN)
+    reads = [read for read in crowd.reads if read.phase == phase]
+    wrong = [read for read in reads if read.status not in accepted]
+    # A phase in which no read finished has missed its target too.
+    faults = len(wrong) if reads else 1
+    report.row(f"{phase}: of {len(reads):,} reads, those not answered {expected}", faults, target=0)

@@ -17,7 +17,8 @@ _USER = "postgres" if os.geteuid() == 0 else None
 
 class Postgres:
     def __enter__(self) -> Self:
-        self.folder, self.port = Path(tempfile.mkdtemp(prefix="kernelindex-bench-")), free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="kernelindex-bench-"))
+        self.port = free_port()
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
         if _USER:
             shutil.chown(self.folder, _USER)
@@ -39,10 +40,11 @@ class Postgres:
 
     @property
     def process(self) -> psutil.Process:
-        return psutil.Process(int((self.folder / "postmaster.pid").read_text().split()[0]))
+        pid = (self.folder / "postmaster.pid").read_text().splitlines()[0]
+        return psutil.Process(int(pid))
 
     def _run(self, program: str, *arguments: str) -> None:
+        # Debian keeps the server's programs off PATH.
         path = shutil.which(program) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{program}"))
-        subprocess.run(
-            [path, "-D", self.folder, *arguments], user=_USER, cwd="/", check=True, stdout=subprocess.DEVNULL
-        )
+        command = [path, "-D", self.folder, *arguments]
+        subprocess.run(command, user=_USER, cwd="/", check=True, stdout=subprocess.DEVNULL)

@@ -9,44 +9,51 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import psutil
 import psycopg
 
 from benchmarks.postgres import Postgres
 from benchmarks.traffic import Timing, request, timed
-from tests.servers import ROOT, Index
+from benchmarks.visits import WARM_UP, Visits
+from tests.servers import ROOT, Index, embedded_environ
 
-WARM_UP = 100
+# Enough at once to reach every thread of both web processes.
+WARM_UP_CLIENTS = 6
 ADMIN_LISTS = (
-    "",
-    "runs/run/",
-    "runs/artifact/",
-    "attestations/report/",
-    "attestations/note/",
-    "reruns/rerun/",
-    "submissions/submission/",
-    "accounts/user/",
+    "/admin/",
+    "/admin/runs/run/",
+    "/admin/runs/artifact/",
+    "/admin/attestations/report/",
+    "/admin/attestations/note/",
+    "/admin/reruns/rerun/",
+    "/admin/submissions/submission/",
+    "/admin/accounts/user/",
 )
+
+
+class CommandCost(NamedTuple):
+    seconds: float
+    peak_megabytes: float
 
 
 @dataclass
 class Site:
     index: Index
     postgres: Postgres | None
-    visits: dict[str, Any] = field(default_factory=dict)
+    # Set by `serve`.
+    visits: Visits = field(init=False)
 
-    def command(self, *arguments: object) -> tuple[float, float]:
-        """The seconds and the peak megabytes of a management command, start-up included."""
+    def command(self, *arguments: object) -> CommandCost:
+        """Runs a management command. Its cost includes its start-up."""
+        command = self.index.command_line(*arguments)
         started = time.perf_counter()
-        process = subprocess.Popen(
-            [*self.index.command, *map(str, arguments)], env=self.index.env, stdout=subprocess.DEVNULL
-        )
+        process = subprocess.Popen(command, env=self.index.env, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise RuntimeError(f"{arguments} failed")
-        return time.perf_counter() - started, usage.ru_maxrss / 1024
+        return CommandCost(seconds=time.perf_counter() - started, peak_megabytes=usage.ru_maxrss / 1024)
 
     def serve(self, *options: str) -> None:
         if self.postgres:
@@ -54,46 +61,52 @@ class Site:
             with psycopg.connect(self.index.env["DATABASE_URL"], autocommit=True) as database:
                 database.execute("VACUUM ANALYZE")
                 database.execute("CHECKPOINT")
-        self.visits = json.loads(self.index.shell("from benchmarks.visits import main; main()"))
+        printed = self.index.shell("from benchmarks.choosing_visits import main; main()")
+        self.visits = Visits(**json.loads(printed))
         self.index.start("--processes", 2, *options)
         # The worker and the scheduler are still starting, and that is no request's cost.
         time.sleep(5)
 
     def time(self, requests: Sequence[bytes], *, clients: int = 1) -> Timing:
-        servers = [psutil.Process(self.index.process.pid), *([self.postgres.process] if self.postgres else [])]
+        servers = [psutil.Process(self.index.process.pid)]
+        if self.postgres:
+            servers.append(self.postgres.process)
         return timed(self.index.port, requests, servers, clients=clients)
 
     def first_visits(self, kind: str, *headers: str) -> Timing:
-        requests = [request(path, *headers) for path in self.visits["kinds"][kind]]
-        self.time(requests[:WARM_UP], clients=6)
+        """The cost of a kind of page when no cache holds it."""
+        requests = [request(path, *headers) for path in self.visits.paths_by_kind[kind]]
+        self.time(requests[:WARM_UP], clients=WARM_UP_CLIENTS)
         return self.time(requests[WARM_UP:])
 
     def admin_lists(self) -> Iterator[tuple[str, Timing]]:
-        for name in ADMIN_LISTS:
-            requests = [request(f"/admin/{name}", f"Cookie: {self.visits['admin']}")] * 20
-            self.time(requests[:6], clients=6)
-            yield f"/admin/{name}", self.time(requests)
+        for path in ADMIN_LISTS:
+            as_admin = request(path, f"Cookie: {self.visits.admin_cookie}")
+            self.time([as_admin] * WARM_UP_CLIENTS, clients=WARM_UP_CLIENTS)
+            yield path, self.time([as_admin] * 20)
 
     def web_processes(self) -> list[psutil.Process]:
-        server = next(
-            child for child in psutil.Process(self.index.process.pid).children() if "granian" in child.cmdline()
-        )
+        server = self.index.part("granian")
         return [server, *server.children()]
 
 
 @contextmanager
 def empty_site(*, on_postgres: bool) -> Iterator[Site]:
-    environ = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+    """A prepared index in a scratch folder: on SQLite, or on a PostgreSQL and a Redis of its own."""
+    environ = embedded_environ()
     environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(ROOT / "kit")])
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kernelindex-bench-")))
-        postgres = stack.enter_context(Postgres()) if on_postgres else None
-        if postgres:
+        postgres = None
+        if on_postgres:
+            postgres = stack.enter_context(Postgres())
+            # Any REDIS_URL makes an Index start a Redis for itself.
             environ |= {"DATABASE_URL": postgres.url, "REDIS_URL": "of its own"}
         index = stack.enter_context(Index(folder, environ=environ))
         index.manage("prepare")
         try:
             yield Site(index, postgres)
         except Exception:
-            print(index.log.read_text()[-5000:] if index.log.exists() else "")
+            if index.log.exists():
+                print(index.log.read_text()[-5000:])
             raise

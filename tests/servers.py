@@ -32,7 +32,8 @@ def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(OSError, httpx.TransportError):
-            if value := condition():
+            value = condition()
+            if value:
                 return value
         time.sleep(0.1)
     raise TimeoutError(f"Waited {seconds} s for {condition}")
@@ -41,6 +42,21 @@ def wait_for(condition, seconds=120):
 def stop(process):
     process.terminate()
     process.wait(60)
+
+
+def still_running(processes):
+    """Those of these psutil processes that have not ended. A zombie has."""
+    running = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                running.append(process)
+    return running
+
+
+def embedded_environ():
+    """The environment for an index on SQLite and the filesystem broker, whichever set-up the suite is on."""
+    return {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
 
 
 @contextmanager
@@ -57,14 +73,18 @@ def stalled(port, head, count):
 
 
 class Redis:
+    """A Redis server that keeps nothing on disk. It can be stopped and started again on the same port."""
+
     def __init__(self, *options):
-        self.port, self.options = free_port(), options
+        self.options = options
+        self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *self.options]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        wait_for(lambda: socket.create_connection(("127.0.0.1", self.port))).close()
+        connection = wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)))
+        connection.close()
         return self
 
     def stop(self):
@@ -72,37 +92,54 @@ class Redis:
 
 
 class Index(ExitStack):
-    """On SQLite and the filesystem, or on a new database and a new Redis where the suite's URLs are set."""
+    """An index that is run by its commands, as an operator runs it. Leaving the `with` block stops all that it started.
+
+    It is on SQLite and the filesystem broker, unless `environ` has the URLs of the other set-up. With DATABASE_URL it
+    gets a new database on that server, and with REDIS_URL a Redis server of its own.
+    """
 
     def __init__(self, folder, *, command=(sys.executable, str(ROOT / "manage.py")), environ=os.environ):
         super().__init__()
-        self.folder, self.command, self.port = folder, command, free_port()
+        self.folder = folder
+        self.command = command
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / "serve.log"
+        # The suite's own settings must not reach it.
         self.env = {name: value for name, value in environ.items() if not name.startswith(("DJANGO_", "KERNELINDEX_"))}
         self.env["KERNELINDEX_DATA_DIR"] = str(folder / "data")
         self.redis = None
         if environ.get("REDIS_URL"):
-            self.redis = Redis().start()
-            self.callback(self.redis.stop)
-            self.env["REDIS_URL"] = self.redis.url
-        if server := environ.get("DATABASE_URL"):
-            name = f"index_{os.getpid()}_{self.port}"
-            _execute(server, f"CREATE DATABASE {name}")
-            self.callback(_execute, server, f"DROP DATABASE {name} WITH (FORCE)")
-            self.env["DATABASE_URL"] = urlsplit(server)._replace(path=name).geturl()
+            self._start_redis()
+        if environ.get("DATABASE_URL"):
+            self._create_database(environ["DATABASE_URL"])
+
+    def _start_redis(self):
+        self.redis = Redis().start()
+        self.callback(self.redis.stop)
+        self.env["REDIS_URL"] = self.redis.url
+
+    def _create_database(self, server_url):
+        name = f"index_{os.getpid()}_{self.port}"
+        _execute(server_url, f"CREATE DATABASE {name}")
+        self.callback(_execute, server_url, f"DROP DATABASE {name} WITH (FORCE)")
+        self.env["DATABASE_URL"] = urlsplit(server_url)._replace(path=name).geturl()
+
+    def command_line(self, *arguments):
+        return [*self.command, *map(str, arguments)]
 
     def spawn(self, *arguments):
         """A management command in the background, stopped with the index. Its output goes to `log`."""
+        command = self.command_line(*arguments)
         with self.log.open("a") as log:
-            process = subprocess.Popen(
-                [*self.command, *map(str, arguments)], env=self.env, cwd=self.folder, stdout=log, stderr=log
-            )
+            process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log)
         self.callback(stop, process)
         return process
 
     def start(self, *options):
-        self.process = self.spawn("serve", "--port", self.port, *(options or ("--processes", 1)))
+        """Starts `serve`, by default with one web process, and waits until it answers."""
+        options = options or ("--processes", 1)
+        self.process = self.spawn("serve", "--port", self.port, *options)
         wait_for(lambda: self.process.poll() is not None or httpx.get(f"{self.url}/healthz"))
         assert self.process.poll() is None, self.log.read_text()
         return self
@@ -116,10 +153,11 @@ class Index(ExitStack):
         return None
 
     def manage(self, *arguments, check=True):
-        done = subprocess.run(
-            [*self.command, *map(str, arguments)], env=self.env, cwd=self.folder, capture_output=True, text=True
-        )
-        assert not (check and done.returncode), done.stdout + done.stderr
+        """Runs a management command to its end. With `check`, it must succeed."""
+        command = self.command_line(*arguments)
+        done = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True)
+        if check:
+            assert done.returncode == 0, done.stdout + done.stderr
         return done
 
     def shell(self, code):
