@@ -1,21 +1,32 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --durations 10
+IN_PARALLEL := --numprocesses logical --maxprocesses 8 --dist worksteal
 STATIC := kernelindex/static
 FORMAT_CSS := $(BIN)/css-beautify --indent-size 2 --end-with-newline --space-around-combinator
 FORMAT_JS := $(BIN)/js-beautify --indent-size 2 --end-with-newline --brace-style collapse,preserve-inline
 # In these plain-text templates, a break in a long line would be a break in the output.
 UNBREAKABLE := llms.txt account_already_exists_message.txt
 
-.PHONY: run install test lint format runner gpu-check bench
+# The tests start hundreds of processes, and each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run install test test-all lint format runner gpu-check bench
 
 run: .venv/.installed
 	$(BIN)/python manage.py serve --port $(PORT)
 
-install: .venv/.installed .venv/.torch .venv/.chromium
+install: .venv/.installed .venv/.torch
 
-test: install
-	$(BIN)/pytest
+test: .venv/.installed
+	$(PYTEST) $(IN_PARALLEL) --only quick
+
+# ONLY=slow leaves out what `make test` runs. ONLY=database leaves out what needs no database.
+test-all: install
+	$(BIN)/python -m tests.needs
+	$(PYTEST) $(IN_PARALLEL) -m 'not timed' $(ONLY:%=--only %)
+	$(PYTEST) -m timed $(ONLY:%=--only %)
 
 lint: install
 	$(BIN)/ruff check .
@@ -58,8 +69,4 @@ bench: .venv/.installed .venv/.torch
 	$(BIN)/pip install --quiet torch==2.13.0 einops numpy
 	$(BIN)/pip install --quiet --upgrade --target .venv/ninja ninja
 	cp .venv/ninja/bin/ninja $(BIN)/
-	touch $@
-
-.venv/.chromium: | .venv/.installed
-	command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
 	touch $@

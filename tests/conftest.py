@@ -1,6 +1,4 @@
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,21 +13,16 @@ from kernelindex_kit.importers.catalog import read_catalog
 from runs.models import Run
 from runs.publishing.publish import publish
 from runs.starter import starter_bundles
+from tests.needs import chromium_on_path
 from tests.records import make_user
 from tests.servers import Index
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# Chromium is a process of its own, which pytest-socket cannot guard.
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis_settings.load_profile("seeded")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
-        report.outcome, report.longrepr = "failed", f"Only GPU tests may be skipped in CI: {report.longrepr}"
-    return report
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -101,9 +94,7 @@ def admin(db):
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
-        # Without a Chromium on PATH, Playwright uses the one that `make test` had it download.
-        path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=chromium_on_path(), args=[ONLY_LOOPBACK])
 
 
 @pytest.fixture

@@ -43,6 +43,7 @@ print(*(getattr(each.exception(), "status", each.exception()) for each in tries)
 """
 
 
+@pytest.mark.server
 def test_processes_at_once_share_the_last_two_uses_of_each_limit(transactional_db, user):
     for action, most in PER_HOUR.items():
         Spending.objects.bulk_create(Spending(user=user, action=action) for _ in range(most - 2))

@@ -1,5 +1,4 @@
 import hashlib
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -22,7 +21,7 @@ from runs.publishing.supersessions import supersede_run
 from tests.archive.catalogs import rows_here, rows_in, rows_of, table
 from tests.records import make_bundle, make_run
 from tests.reruns.fleet import make_runner, publish_claim, rerun_fully
-from tests.servers import Index
+from tests.servers import Index, embedded_environ
 
 pytestmark = pytest.mark.django_db
 
@@ -54,8 +53,7 @@ def test_an_export_carries_all_but_trust_into_an_index_on_the_other_database_and
     claim, runner = everything
     call_command("export", tmp_path / "ours.jsonl.zst")
     (tmp_path / "sqlite").mkdir()
-    embedded = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
-    with Index(tmp_path / "sqlite", environ=embedded) as other:
+    with Index(tmp_path / "sqlite", environ=embedded_environ()) as other:
         other.manage("ingest", tmp_path / "ours.jsonl.zst")
         theirs = rows_in(other)
     levels = [{run["id"]: run["evidence"] for run in table(rows, "benchmark_runs")} for rows in (rows_here(), theirs)]

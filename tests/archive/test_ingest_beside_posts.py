@@ -1,10 +1,10 @@
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from runs.starter import starter_bundles
-from tests.servers import Index
+from tests.servers import Index, embedded_environ
 
 WRITERS = 8
 TOKENS = """
@@ -14,9 +14,10 @@ for n in range(40):
 """
 
 
+@pytest.mark.one_setup
+@pytest.mark.server
 def test_on_sqlite_eight_writers_during_a_full_ingest_all_get_through(tmp_path, export_file):
-    embedded = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
-    with Index(tmp_path, environ=embedded) as index:
+    with Index(tmp_path, environ=embedded_environ()) as index:
         index.start()
         tokens = index.shell(TOKENS).split()
         url = f"{index.url}/api/v1/runs/{starter_bundles()[0].run.digest}/attestations"

@@ -97,11 +97,13 @@ def test_a_failed_or_cut_download_changes_nothing(site, content, spoil, cause, c
     assert not Run.objects.exists()
 
 
+@pytest.mark.git
 def test_an_unknown_source_or_a_failed_clone_is_named(tmp_path):
     assert "choose kernelindex or kernelbench" in str(sync(source="other"))
     assert "git could not clone it" in str(sync(source=f"kernelbench={tmp_path / 'absent'}"))
 
 
+@pytest.mark.git
 def test_a_later_kernelbench_commit_adds_only_what_is_new(tmp_path):
     def commit(day, *problems):
         times = {"mean": 1.37, "std": 0.2, "min": 1.28, "max": 3.1, "num_trials": 100, "hardware": "NVIDIA H100 PCIe"}

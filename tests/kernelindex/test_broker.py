@@ -117,12 +117,14 @@ def send(url):
     Celery(set_as_current=False, changes=broker_settings(url)).send_task("accounts.tidy", queue="index")
 
 
+@pytest.mark.redis
 def test_rediss_refuses_a_certificate_that_no_authority_signed(tls_redis):
     port, _ = tls_redis
     with pytest.raises(OperationalError, match="certificate verify failed"):
         send(f"rediss://localhost:{port}/0")
 
 
+@pytest.mark.redis
 def test_rediss_takes_a_trusted_certificate_only_for_its_own_name(tls_redis, monkeypatch):
     port, certificate = tls_redis
     send(f"rediss://localhost:{port}/0?ssl_ca_certs={certificate}")

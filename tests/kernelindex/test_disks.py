@@ -7,6 +7,8 @@ import pytest
 
 from tests.servers import Index
 
+pytestmark = pytest.mark.server
+
 # It stops the backup when the database has been copied, and is about to be packed.
 TERMINATED_MIDWAY = """
 import os, signal, tarfile

@@ -35,6 +35,7 @@ def test_the_migrations_match_the_models(db):
     call_command("makemigrations", "--check", "--dry-run")
 
 
+@pytest.mark.one_setup
 def test_a_public_start_names_each_missing_setting(index):
     index.env = {
         "KERNELINDEX_DATA_DIR": index.env["KERNELINDEX_DATA_DIR"],
@@ -45,6 +46,7 @@ def test_a_public_start_names_each_missing_setting(index):
     assert all(f"set {name} to" in refused.stderr for name in ("SECRET_KEY", "DATABASE_URL", "REDIS_URL", "EMAIL_URL"))
 
 
+@pytest.mark.one_setup
 def test_the_deployment_check_is_clean(index):
     index.env = {"DATABASE_URL": "postgres://127.0.0.1:1/x", "REDIS_URL": "redis://127.0.0.1:1"} | index.env | PUBLIC
     assert "no issues (0 silenced)" in index.manage("check", "--deploy").stdout
@@ -188,6 +190,7 @@ def test_a_form_comes_back_without_its_password_or_a_new_token_while_the_databas
     assert "csrfmiddlewaretoken" not in response.text
 
 
+@pytest.mark.installs
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_serves_styled_pages(tmp_path, origin):
     def run(*command):

@@ -16,6 +16,8 @@ from kernelindex.errors import MOST_REQUEST_BYTES
 from runs.starter import starter_bundles
 from tests.servers import UPLOAD, Index, free_port, stalled, wait_for
 
+pytestmark = pytest.mark.server
+
 RUN = f"/runs/{starter_bundles()[0].run.digest}"
 CROWD = 30
 TYPED = "\nHalf an hour’s <b>typing</b>,\non two lines"

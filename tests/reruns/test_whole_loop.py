@@ -3,10 +3,13 @@
 import json
 
 import httpx
+import pytest
 
 from tests.kit.runner.machines import CPU, runner_command
 from tests.reruns.fleet import SPIN
 from tests.servers import wait_for
+
+pytestmark = [pytest.mark.harness, pytest.mark.timed]
 
 TOKENS = """
 from accounts.models import User

@@ -13,6 +13,8 @@ from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from tests.records import PASSWORD
 from tests.servers import Index, stop
 
+pytestmark = pytest.mark.server
+
 
 class Visitor(httpx.Client):
     def page(self, path):

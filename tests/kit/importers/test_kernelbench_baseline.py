@@ -6,6 +6,8 @@ from kernelindex_kit.importers.formats import read_path
 from kernelindex_kit.importers.reading import Options
 from runs.publishing.publish import publish
 
+pytestmark = pytest.mark.git
+
 TIMINGS = "results/timing/H100_Modal/baseline_time_torch.json"
 
 

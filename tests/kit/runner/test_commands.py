@@ -21,6 +21,7 @@ from tests.reruns.fleet import make_result, make_runner, publish_claim, start_jo
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
+@pytest.mark.harness
 def test_doctor_makes_a_private_key_and_the_command_that_registers_it(tmp_path, live_server, capsys):
     doctor = ["doctor", "--json", "--key", str(tmp_path / "new/key"), *CPU]
     assert cli.main([*doctor, "--index", live_server.url]) == 1
@@ -30,6 +31,7 @@ def test_doctor_makes_a_private_key_and_the_command_that_registers_it(tmp_path, 
     assert cli.main([*doctor, "--index", live_server.url]) == 0
 
 
+@pytest.mark.harness
 def test_doctor_reports_a_pytorch_that_the_sandbox_cannot_use(tmp_path, monkeypatch, capsys):
     hiding_pytorch = machine.sandbox_command(hidden=[Path(find_spec("torch").origin).parent], gpu=False)
     monkeypatch.setattr(machine, "sandbox_command", lambda **_: hiding_pytorch)
@@ -37,6 +39,7 @@ def test_doctor_reports_a_pytorch_that_the_sandbox_cannot_use(tmp_path, monkeypa
     assert "To fix: In the sandbox, PyTorch cannot use the device" in capsys.readouterr().out
 
 
+@pytest.mark.harness
 def test_job_files_go_out_and_only_their_own_results_come_back(tmp_path, live_server, user, admin, capsys):
     runner, jobs = register_cpu(tmp_path / "vault.key"), tmp_path / "jobs"
     rerun, other = (request_rerun(run=publish_cpu_claim(ns), user=user) for ns in (5_000_000, 5_000_001))
@@ -79,6 +82,7 @@ def test_a_result_posted_after_a_cancel_is_refused(live_server, admin):
         Index(live_server.url, runner.key).post("results", make_result(job, runner))
 
 
+@pytest.mark.harness
 def test_reproduce_asks_measures_and_attests_without_changing_the_level(live_server, client, user):
     run, token = publish_cpu_claim(), create_token(user=user, name="cli", scopes=["attest"])
     url = f"{live_server.url}{run.get_absolute_url()}#reruns"

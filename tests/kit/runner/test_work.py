@@ -70,6 +70,7 @@ def job_processes(runner):
     return wait_for(lambda: len(children := parent.children(recursive=True)) >= 4 and children)
 
 
+@pytest.mark.harness
 def test_a_killed_runners_job_goes_to_one_of_two_others_and_counts_once(workers, broker, user):
     first, run = workers.start("first", broker), publish_cpu_claim()
     rerun = once(request_rerun(run=run, user=user), "running")
@@ -100,6 +101,7 @@ def test_of_eight_claims_at_once_one_gets_the_job(live_server, user):
     assert list(filter(None, nonces)) == [Rerun.objects.get().nonce]
 
 
+@pytest.mark.harness
 def test_a_cancel_or_a_revocation_stops_the_job(workers, broker, user, admin):
     runner, run = workers.start("only", broker), publish_cpu_claim(candidate=UNRULY / "hangs.py")
     for stop, state in [
@@ -114,6 +116,7 @@ def test_a_cancel_or_a_revocation_stops_the_job(workers, broker, user, admin):
     assert not Verdict.objects.exists()
 
 
+@pytest.mark.harness
 def test_a_worker_that_is_told_to_stop_leaves_its_job_for_another(workers, broker, user):
     runner = workers.start("only", broker)
     rerun = once(request_rerun(run=publish_cpu_claim(candidate=UNRULY / "hangs.py"), user=user), "running")
@@ -124,6 +127,7 @@ def test_a_worker_that_is_told_to_stop_leaves_its_job_for_another(workers, broke
     assert Rerun.objects.open().get() == rerun
 
 
+@pytest.mark.harness
 def test_a_worker_outlives_kernels_that_fill_memory_or_fork_and_hang(workers, broker, user):
     runner = workers.start("only", broker, "--memory", "1.5", "--timeout", "20")
     claims = [publish_cpu_claim(candidate=UNRULY / name) for name in ("fills_memory.py", "forks.py")]
@@ -151,6 +155,8 @@ def test_no_page_waits_on_a_silent_broker(client, use_broker, user, monkeypatch)
     answered.set()
 
 
+@pytest.mark.redis
+@pytest.mark.harness
 def test_a_request_made_with_redis_down_is_served_later_under_the_documented_acl(
     workers, use_broker, client, user, caplog
 ):
