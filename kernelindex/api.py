@@ -1,7 +1,7 @@
 """The API: each app's router under /api/v1/, with one form of error, and reads open to pages on any site."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cached_property, wraps
 from inspect import unwrap
 from typing import Any
 
@@ -31,8 +31,13 @@ _PROBLEM = {
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        """It is slow to build, so it is built once. The options only fill blanks in the root, and /api/v1/ has none."""
+        return self._schema
+
+    @cached_property
+    def _schema(self) -> OpenAPISchema:
         """Any operation can answer with a problem, so that is declared here for all of them."""
-        schema = super().get_openapi_schema(**options)
+        schema = super().get_openapi_schema()
         schema["components"]["schemas"]["Problem"] = _PROBLEM
         problem = {PROBLEM_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
         for operation in (operation for methods in schema["paths"].values() for operation in methods.values()):
