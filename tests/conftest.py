@@ -1,3 +1,4 @@
+import gc
 import json
 from pathlib import Path
 
@@ -23,6 +24,12 @@ ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLU
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The cycle collector would otherwise keep walking all that has been imported."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20)
 
 
 @pytest.fixture(scope="session", autouse=True)
