@@ -16,13 +16,13 @@ from allauth.socialaccount.models import SocialApp, SocialLogin
 from cryptography.fernet import Fernet, InvalidToken
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest
-from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.http import urlencode
 
 from accounts.mail import queue_all
 from accounts.models import DELETED_PREFIX, Mail, User
 from accounts.refusal import Refusal
+from backplane.links import url_for
 
 # In the session: where the latest attempt to send a confirmation sent one, if it did.
 MAILED_TO = "mailed_to"
@@ -48,13 +48,13 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def get_login_redirect_url(self, request: HttpRequest) -> Any:
         """Where there is no `next`, go to the page that keeps a half-typed post."""
-        return request.session.get(RESUME_URL, "/")
+        return request.session.get(RESUME_URL, url_for("home"))
 
     get_signup_redirect_url = get_login_redirect_url
 
     def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
         """Opened late or in another browser, the link signs nobody in, so it leads on through the sign-in page."""
-        onward = passthrough_next_redirect_url(request, reverse("account_login"), "next")
+        onward = passthrough_next_redirect_url(request, url_for("account_login"), "next")
         return f"{super().get_email_confirmation_url(request, emailconfirmation)}?{urlencode({'next': onward})}"
 
     def get_reset_password_from_key_url(self, key: str) -> Any:
@@ -62,7 +62,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         link = super().get_reset_password_from_key_url(key)
         if not (onward := self.request.GET.get("onward")):
             return link
-        sign_in = f"{reverse('account_login')}?{urlencode({'next': onward})}"
+        sign_in = url_for("account_login", query={"next": onward})
         return f"{link}?{urlencode({'next': sign_in})}"
 
     def should_send_confirmation_mail(self, request: HttpRequest, email_address: EmailAddress, signup: bool) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from django.conf import settings
 from django.core import signing
 
 from accounts.models import Mail, User
+from backplane.links import absolute, url_for
 from backplane.wakeups import wake
 
 UNSUBSCRIBE = signing.Signer(salt="unsubscribe")
@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def queue_mail(*, user: User, subject: str, body: str) -> None:
     """Tell a user what became of something of theirs, unless they have turned such mail off."""
     if user.wants_mail and user.is_reachable:
-        url = f"{settings.SITE_URL}/unsubscribe/{UNSUBSCRIBE.sign(str(user.pk))}"
+        url = absolute(url_for("unsubscribe", UNSUBSCRIBE.sign(str(user.pk))))
         queue_all([Mail(user=user, address=user.email, subject=subject, body=body, unsubscribe_url=url)])
 
 

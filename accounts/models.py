@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.refusal import Refusal
+from backplane.links import url_for
 
 DELETED_PREFIX = "deleted-"
 
@@ -16,7 +17,7 @@ class User(AbstractUser):
     wants_mail = models.BooleanField(default=True)
 
     def get_absolute_url(self) -> str:
-        return f"/people/{self.username}"
+        return url_for("profile", self.username)
 
     @property
     def is_reachable(self) -> bool:

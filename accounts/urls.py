@@ -4,7 +4,7 @@ from accounts import views
 
 urlpatterns = [
     # It stands in front of allauth's page at this address.
-    path("confirm-email/", views.await_confirmation),
+    path("confirm-email/", views.await_confirmation, name="await_confirmation"),
     path("", include("allauth.account.urls")),
     path("2fa/", include("allauth.mfa.urls")),
     path("3rdparty/", include("allauth.socialaccount.urls")),

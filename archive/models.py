@@ -3,6 +3,8 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
+from backplane.links import url_for
+
 
 class Export(models.Model):
     """An export that the site offers. It is kept in the database, which is all that web hosts share."""
@@ -19,7 +21,7 @@ class Export(models.Model):
         return f"catalog-{self.made_at:%Y-%m-%d}-{self.sha256[:8]}.jsonl.zst"
 
     def get_absolute_url(self) -> str:
-        return f"/export/{self}"
+        return url_for("export_file", str(self))
 
 
 class ExportPart(models.Model):

@@ -6,9 +6,9 @@ from django.views.decorators.http import require_safe
 from accounts.refusal import Refusal
 from archive.models import Export
 from archive.offering import content_of, is_due, offered_exports
+from backplane.links import absolute
 from backplane.wakeups import wake
 from runs.models import Source
-from runs.templatetags.figures import absolute
 
 
 @require_safe

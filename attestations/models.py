@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import User
+from backplane.links import url_for
 from runs.models import Run
 
 LONGEST_TEXT = 5000
@@ -78,7 +79,7 @@ class Note(models.Model):
         return f"{self.label} by {self.author}"
 
     def get_absolute_url(self) -> str:
-        return f"/notes/{self.pk}"
+        return url_for("note", self.pk)
 
     def is_own_case_of(self, user: User) -> bool:
         return user.pk in (self.author_id, self.run.submitter_id)
@@ -170,7 +171,7 @@ class Report(models.Model):
         return f"{self.reference}: {self.get_category_display()} in {self.run}"
 
     def get_absolute_url(self) -> str:
-        return f"/reports/{self.reference}"
+        return url_for("report_status", self.reference)
 
     def is_own_case_of(self, user: User) -> bool:
         return user.pk in (self.reporter_id, self.run.submitter_id)

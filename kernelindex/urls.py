@@ -8,9 +8,9 @@ urlpatterns = [
     # Patterns are tried in order, so the busiest come first.
     path("api/v1/", api.urls),
     path("", include("catalog.urls")),
-    path("healthz", health.alive),
-    path("readyz", health.ready),
-    path("metrics", metrics.metrics),
+    path("healthz", health.alive, name="healthz"),
+    path("readyz", health.ready, name="readyz"),
+    path("metrics", metrics.metrics, name="metrics"),
     path("", include("attestations.urls")),
     path("", include("reruns.urls")),
     path("", include("submissions.urls")),

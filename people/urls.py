@@ -3,15 +3,15 @@ from django.urls import path
 from people.views import account, profile, subscriptions
 
 urlpatterns = [
-    path("people/<str:username>", profile.profile),
-    path("account", account.account),
-    path("account/tokens", account.new_token),
-    path("account/tokens/<int:pk>/revoke", account.revoke),
-    path("account/data.json", account.download),
-    path("account/delete", account.delete),
-    path("account/mail", subscriptions.choose_mail),
-    path("follow/run/<str:reference>", subscriptions.follow_run),
-    path("follow/operation/<str:slug>", subscriptions.follow_operation),
-    path("unfollow/<str:signed>", subscriptions.unfollow_from_mail),
-    path("unsubscribe/<str:signed>", subscriptions.unsubscribe_from_mail),
+    path("people/<str:username>", profile.profile, name="profile"),
+    path("account", account.account, name="account"),
+    path("account/tokens", account.new_token, name="create_token"),
+    path("account/tokens/<int:pk>/revoke", account.revoke, name="revoke_token"),
+    path("account/data.json", account.download, name="download_account"),
+    path("account/delete", account.delete, name="delete_account"),
+    path("account/mail", subscriptions.choose_mail, name="choose_mail"),
+    path("follow/run/<str:reference>", subscriptions.follow_run, name="follow_run"),
+    path("follow/operation/<str:slug>", subscriptions.follow_operation, name="follow_operation"),
+    path("unfollow/<str:signed>", subscriptions.unfollow_from_mail, name="unfollow"),
+    path("unsubscribe/<str:signed>", subscriptions.unsubscribe_from_mail, name="unsubscribe"),
 ]

@@ -13,6 +13,7 @@ from accounts.member import member
 from accounts.models import Scope
 from accounts.refusal import Refusal
 from accounts.tokens import TokenAuth
+from backplane.links import absolute
 from kernelindex_kit.policy.evidence import Outcome
 from kernelindex_kit.policy.notices import Notice
 from reruns.claims import claim_of, is_trusted, why_not_measurable
@@ -20,7 +21,6 @@ from reruns.models import Rerun, State
 from reruns.requesting import request_rerun, why_not_rerunnable
 from reruns.status import progress_of
 from runs.lookup import run_or_404
-from runs.templatetags.figures import absolute
 
 router = Router(tags=["reruns"])
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from backplane.ids import uuid7
+from backplane.links import url_for
 from runs.models import Gpu, Run, Verdict
 
 # A runner's heartbeat renews its lease, and keeps it online, for this long.
@@ -139,7 +140,7 @@ class Rerun(models.Model):
         return f"Rerun of {self.run}"
 
     def get_absolute_url(self) -> str:
-        return f"/reruns/{self.id}"
+        return url_for("rerun", self.id)
 
     def is_own_case_of(self, user: User) -> bool:
         return self.run.is_own_case_of(user)

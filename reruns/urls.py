@@ -3,14 +3,14 @@ from django.urls import path
 from reruns import runner_api, views
 
 urlpatterns = [
-    path("reruns", views.overview),
-    path("reruns/<uuid:rerun_id>", views.rerun_page),
-    path("reruns/<uuid:rerun_id>/result.json", views.signed_result),
-    path("reruns/<uuid:rerun_id>/withdraw", views.withdraw),
-    path("runs/<uuid:run_id>/reruns", views.ask),
-    path("runs/<uuid:run_id>/reruns/status", views.poll),
-    path("api/runner/heartbeat", runner_api.heartbeat),
-    path("api/runner/results", runner_api.result),
-    path("api/runner/jobs/<uuid:job>/claim", runner_api.claim),
-    path("api/runner/jobs/<uuid:job>/failure", runner_api.failure),
+    path("reruns", views.overview, name="reruns"),
+    path("reruns/<uuid:rerun_id>", views.rerun_page, name="rerun"),
+    path("reruns/<uuid:rerun_id>/result.json", views.signed_result, name="signed_result"),
+    path("reruns/<uuid:rerun_id>/withdraw", views.withdraw, name="withdraw_rerun_request"),
+    path("runs/<uuid:run_id>/reruns", views.ask, name="request_rerun"),
+    path("runs/<uuid:run_id>/reruns/status", views.poll, name="rerun_status"),
+    path("api/runner/heartbeat", runner_api.heartbeat, name="runner_heartbeat"),
+    path("api/runner/results", runner_api.result, name="runner_result"),
+    path("api/runner/jobs/<uuid:job>/claim", runner_api.claim, name="runner_claim"),
+    path("api/runner/jobs/<uuid:job>/failure", runner_api.failure, name="runner_failure"),
 ]

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from django.conf import settings
 from django.core import signing
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts.mail import queue_all
 from accounts.models import Mail, User
+from backplane.links import absolute, url_for
 from runs.models import Follow, Operation, Run
 
 UNFOLLOW = signing.Signer(salt="unfollow")
@@ -68,7 +68,7 @@ def reader_and_subject(key: str) -> tuple[User, Run | Operation] | None:
 def _unfollow_link(user: User, run: Run) -> str:
     """It names no follow, so it still works after following anew."""
     key = UNFOLLOW.sign(f"{user.pk}.{run.pk}")
-    return f"{settings.SITE_URL}/unfollow/{key}"
+    return absolute(url_for("unfollow", key))
 
 
 def _follows_covering(run: Run) -> QuerySet[Follow]:

@@ -11,9 +11,9 @@ from accounts.member import member
 from accounts.models import Scope
 from accounts.refusal import Refusal
 from accounts.tokens import TokenAuth
+from backplane.links import absolute
 from kernelindex_kit.importers.columns import ANSWERS, check_answered
 from kernelindex_kit.records.errors import Problem, RecordError
-from runs.templatetags.figures import absolute
 from submissions.forms import SubmissionForm
 from submissions.models import State, Submission
 from submissions.preview import Preview

@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from accounts.models import User
+from backplane.links import url_for
 from kernelindex_kit.importers.reading import PRECISIONS, TIMERS, Options
 from runs.models import Run
 
@@ -78,7 +79,7 @@ class Submission(models.Model):
         return f"Submission {self.id.hex[:8]} ({self.run_count:,} run{pluralize(self.run_count)})"
 
     def get_absolute_url(self) -> str:
-        return f"/submissions/{self.id}"
+        return url_for("submission", self.id)
 
     @property
     def options(self) -> Options:
@@ -118,4 +119,4 @@ class Upload(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/submissions/{self.submission_id}/files/{self.pk}"
+        return url_for("uploaded_file", self.submission_id, self.pk)

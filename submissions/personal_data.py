@@ -5,11 +5,11 @@ from typing import Any
 
 from accounts.models import User
 from archive.models import Export
+from backplane.links import absolute
 from kernelindex_kit.importers.reading import Options
 from runs.models import Project
 from runs.publishing.lock import catalog_write
 from runs.search.index import forget_author
-from runs.templatetags.figures import absolute
 from submissions.filing import project_of
 
 

@@ -12,6 +12,7 @@ from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import Decision, User
 from accounts.refusal import Refusal
+from backplane.links import absolute
 from kernelindex_kit.policy.sources import COMMUNITY
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.entries import Record
@@ -21,7 +22,6 @@ from runs.publishing.corrections import reinstate_runs, retract_runs
 from runs.publishing.lock import catalog_write
 from runs.publishing.publish import publish
 from runs.publishing.supersessions import supersede_runs
-from runs.templatetags.figures import absolute
 from submissions.contents import read_contents
 from submissions.filing import file_runs
 from submissions.models import State, Submission

@@ -7,13 +7,13 @@ from ninja.decorators import decorate_view
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from backplane.links import absolute
 from backplane.stamps import cacheable
 from catalog import search_wording as wording
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import Notice
 from runs.search.leaders import Leader
 from runs.search.results import MOST_PAGES, Result, search
-from runs.templatetags.figures import absolute
 
 router = Router(tags=["search"])
 

@@ -57,7 +57,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["runs.templatetags.figures"],
+            "builtins": ["backplane.templatetags.links", "runs.templatetags.figures"],
         },
     }
 ]

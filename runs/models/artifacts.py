@@ -1,5 +1,6 @@
 from django.db import models
 
+from backplane.links import url_for
 from kernelindex_kit.records.artifact import File
 from runs.models.manifested import KeyField
 
@@ -25,7 +26,7 @@ class Artifact(models.Model):
         return f"{self.file_name} ({self.digest[:19]})"
 
     def get_absolute_url(self) -> str:
-        return f"/artifacts/{self.digest}"
+        return url_for("artifact", self.digest)
 
     def as_file(self, role: str) -> File:
         return File(role, self.file_name, self.media_type, self.text, self.digest)

@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
+from backplane.links import url_for
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import NoticeKind
 from runs.models.manifested import KeyField
@@ -28,7 +29,7 @@ class Gpu(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/gpus/{self.slug}"
+        return url_for("gpu", self.slug)
 
 
 class Group(models.Model):
@@ -81,7 +82,8 @@ class Group(models.Model):
 
 
 def group_url(operation_slug: str, key: str) -> str:
-    return f"/operations/{operation_slug}?cohort={key}"
+    # Not through `query`, which would quote the colon in the key.
+    return f"{url_for('operation', operation_slug)}?cohort={key}"
 
 
 def group_label(workload_summary: str, distinction: str) -> str:

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from backplane.links import url_for
 from kernelindex_kit.policy.sources import KnownSource, known_source
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
@@ -25,7 +26,7 @@ class Source(models.Model):
         return self.terms.name
 
     def get_absolute_url(self) -> str:
-        return f"/sources/{self.slug}"
+        return url_for("source", self.slug)
 
     @property
     def terms(self) -> KnownSource:
@@ -48,7 +49,7 @@ class Project(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/projects/{self.slug}"
+        return url_for("project", self.slug)
 
 
 class Operation(Manifested):
@@ -68,7 +69,7 @@ class Operation(Manifested):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return f"/operations/{self.slug}"
+        return url_for("operation", self.slug)
 
 
 class Alias(models.Model):
@@ -119,7 +120,7 @@ class Implementation(Manifested):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return f"/implementations/{self.slug}?revision={self.digest[7:19]}"
+        return url_for("implementation", self.slug, query={"revision": self.digest[7:19]})
 
 
 class Protocol(Manifested):

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import User
+from backplane.links import absolute, url_for
 from kernelindex_kit.policy.evidence import is_stale
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.sources import RERUNS
@@ -92,14 +93,14 @@ class Run(Manifested):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return f"/runs/{self.id}"
+        return url_for("run", self.id)
 
     def is_own_case_of(self, user: User) -> bool:
         return self.submitter_id == user.pk
 
     @property
     def permalink(self) -> str:
-        return f"{settings.SITE_URL}{self.get_absolute_url()}"
+        return absolute(self.get_absolute_url())
 
     @cached_property
     def title(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from backplane.links import url_for
 from backplane.prepared import rows_among
 from runs.models import Listing
 from runs.models.groups import group_url
@@ -36,7 +37,7 @@ class Result(NamedTuple):
 
     @property
     def url(self) -> str:
-        return group_url(self.slug, self.leader.key) if self.leader else f"/operations/{self.slug}"
+        return group_url(self.slug, self.leader.key) if self.leader else url_for("operation", self.slug)
 
 
 @dataclass(slots=True)

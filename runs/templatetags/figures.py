@@ -4,7 +4,6 @@ from functools import lru_cache
 from html import escape
 
 from django import template
-from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -40,11 +39,6 @@ def standing(notices: list[Notice], form: str = "badges") -> str:
 def _drawn(notices: tuple[Notice, ...], form: str) -> str:
     """The repeats in a list share their notices."""
     return render_to_string("runs/standing.html", {"notices": notices, "explained": form == "explained"})
-
-
-@register.filter
-def absolute(path: str) -> str:
-    return f"{settings.SITE_URL}{path}"
 
 
 @register.filter
