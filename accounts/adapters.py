@@ -21,8 +21,8 @@ from django.utils.http import urlencode
 
 from accounts.mail import queue_all
 from accounts.models import DELETED_PREFIX, Mail, User
-from accounts.refusal import Refusal
 from backplane.links import url_for
+from backplane.refusal import Refusal
 
 # In the session: where the latest attempt to send a confirmation sent one, if it did.
 MAILED_TO = "mailed_to"

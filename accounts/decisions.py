@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 from django.db import connection, models
 
 from accounts.models import Decision, User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 
 LONGEST_REASON = 1000
 NOT_YOUR_OWN = "This is your own case, so another moderator or an admin must decide it."

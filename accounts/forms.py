@@ -10,9 +10,9 @@ from django.db import IntegrityError, transaction
 from django.http import HttpRequest
 
 from accounts.models import User
-from accounts.refusal import Refusal
 from accounts.signup import awaiting_confirmation, is_unconfirmed, set_unconfirmed_address
 from accounts.tokens import revoke_tokens_of
+from backplane.refusal import Refusal
 
 
 class SignupForm(allauth_forms.SignupForm):  # type: ignore[misc]

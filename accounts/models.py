@@ -2,8 +2,8 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
 
-from accounts.refusal import Refusal
 from backplane.links import url_for
+from backplane.refusal import Refusal
 
 DELETED_PREFIX = "deleted-"
 

@@ -19,7 +19,7 @@ from django.utils.text import capfirst
 
 from accounts.decisions import decisions_on, is_own_case
 from accounts.member import member
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 
 M = TypeVar("M", bound=models.Model)
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from backplane.stamps import CATALOG, mark_changed
 
 

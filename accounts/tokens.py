@@ -9,7 +9,7 @@ from django.utils import timezone
 from ninja.security import HttpBearer
 
 from accounts.models import ApiToken, Scope, User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 
 
 def token_digest(secret: str) -> str:

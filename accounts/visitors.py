@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.middleware.csrf import CsrfViewMiddleware
 from django_htmx.http import HttpResponseClientRedirect
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 
 
 def in_place(request: HttpRequest) -> bool:

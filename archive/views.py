@@ -3,10 +3,10 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
-from accounts.refusal import Refusal
 from archive.models import Export
 from archive.offering import content_of, is_due, offered_exports
 from backplane.links import absolute
+from backplane.refusal import Refusal
 from backplane.wakeups import wake
 from runs.models import Source
 

@@ -1,8 +1,8 @@
 """Whether what someone measured bears a run's claim out."""
 
-from accounts.refusal import Refusal
 from attestations.models import Mismatch, Note, NoteType
 from attestations.reading import claimed_ns
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.evidence import TOLERANCE
 from kernelindex_kit.policy.figures import figure, significant
 from kernelindex_kit.policy.hardware import card_named, unknown_card_remark

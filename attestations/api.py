@@ -13,7 +13,6 @@ from typing_extensions import TypedDict
 
 from accounts.member import member
 from accounts.models import Scope
-from accounts.refusal import Refusal
 from accounts.tokens import TokenAuth
 from attestations import reading
 from attestations.agreement import Disagreement
@@ -21,6 +20,7 @@ from attestations.forms import AttestationForm, PostForm, ReportForm
 from attestations.models import Category, NoteType, ReportState
 from attestations.notes import post_attestation
 from attestations.reports import file_report
+from backplane.refusal import Refusal
 from backplane.stamps import cacheable, depends_on
 from kernelindex_kit.policy.hardware import card_of
 from kernelindex_kit.records.errors import RecordError

@@ -17,13 +17,13 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
 from accounts.member import member
-from accounts.refusal import Refusal
 from accounts.visitors import has_csrf_token, in_place, require_same_origin, sign_in_first
 from attestations.agreement import Disagreement
 from attestations.drafts import claim_private_draft, discard_draft, draft_for, keep_draft
 from attestations.forms import PostForm
 from attestations.markup import html_of
 from attestations.models import LONGEST_TEXT, Note
+from backplane.refusal import Refusal
 from runs.models import Run
 
 LONGEST_DRAFT = 4 * LONGEST_TEXT

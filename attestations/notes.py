@@ -11,12 +11,12 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from accounts.limits import spend, take_turn
+from accounts.limits import count_against_limit, lock_user
 from accounts.models import User
-from accounts.refusal import Refusal
 from attestations.agreement import check_agreement
 from attestations.markup import html_of
 from attestations.models import Flag, Note
+from backplane.refusal import Refusal
 from backplane.stamps import mark_changed
 from kernelindex_kit.policy.notices import in_full
 from runs.following import tell_followers
@@ -82,7 +82,7 @@ def edit_note(*, note: Note, author: User, confirmed: bool = False, **typed: Any
             for name in changed:
                 setattr(note, name, typed[name])
             check_agreement(note, confirmed=confirmed or changed <= {"body", "evidence_url"})
-            spend(user=author, action="notes")
+            count_against_limit(user=author, action="notes")
             note.html, note.edited_at = html_of(note.body), timezone.now()
             note.save(update_fields=[*changed, "mismatch", "html", "edited_at"])
         return note
@@ -98,13 +98,13 @@ def withdraw_note(*, note: Note, author: User) -> Note:
 @transaction.atomic
 def flag_note(*, note: Note, user: User, reason: str) -> None:
     """A reader flags a note once, or again after it is edited. A flag changes nothing on the page."""
-    take_turn(user)
+    lock_user(user)
     _require_visible(note)
     if note.author_id == user.pk:
         raise Refusal("This note is your own: edit or withdraw it instead.")
     if note.flags.filter(user=user, created_at__gte=note.edited_at or note.created_at).exists():
         return
-    spend(user=user, action="flags")
+    count_against_limit(user=user, action="flags")
     now = timezone.now()
     Flag.objects.update_or_create(note=note, user=user, defaults={"reason": reason, "created_at": now})
     Note.objects.filter(pk=note.pk, flagged_at=None).update(flagged_at=now)
@@ -114,7 +114,7 @@ def flag_note(*, note: Note, user: User, reason: str) -> None:
 def _turn_of(author: User, run: Run) -> Iterator[None]:
     """A transaction that waits for the author's others, and for all others that change what is said of the run."""
     with transaction.atomic():
-        take_turn(author)
+        lock_user(author)
         mark_changed(run.scope)
         yield
 
@@ -127,7 +127,7 @@ def _repeated(note: Note) -> Note | None:
 
 
 def _add(note: Note) -> Note:
-    spend(user=note.author, action="notes")
+    count_against_limit(user=note.author, action="notes")
     note.html = html_of(note.body)
     note.save()
     Follow.objects.get_or_create(user=note.author, run=note.run)

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from accounts.limits import spend, take_turn
+from accounts.limits import count_against_limit, lock_user
 from accounts.models import User
 from attestations.models import UNSETTLED, Report
 from runs.models import Run
@@ -11,9 +11,9 @@ from runs.models import Run
 @transaction.atomic
 def file_report(*, run: Run, reporter: User, category: str, body: str, evidence_url: str = "") -> Report:
     """The same report, sent again before it is settled, gives the first one back."""
-    take_turn(reporter)
+    lock_user(reporter)
     said = {"run": run, "reporter": reporter, "category": category, "body": body, "evidence_url": evidence_url}
     if repeated := Report.objects.filter(**said, state__in=UNSETTLED).first():
         return repeated
-    spend(user=reporter, action="reports")
+    count_against_limit(user=reporter, action="reports")
     return Report.objects.create(**said)

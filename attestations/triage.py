@@ -10,8 +10,8 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import User
-from accounts.refusal import Refusal
 from attestations.models import UNSETTLED, Category, Note, Report, ReportState
+from backplane.refusal import Refusal
 from backplane.stamps import mark_changed
 from reruns.requesting import request_rerun
 from runs.models import Run

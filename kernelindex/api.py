@@ -11,7 +11,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex.api_reference import Reference
 from kernelindex.errors import bad_request, error_response, not_found
 

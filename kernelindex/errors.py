@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 
 MOST_REQUEST_BYTES = 32 * 2**20
 RETRY_SECONDS = 5

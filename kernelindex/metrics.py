@@ -16,7 +16,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from accounts.models import Mail
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from reruns.models import Rerun, Runner
 
 _requests = Histogram(

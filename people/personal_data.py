@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from accounts.decisions import decisions_on
 from accounts.models import DELETED_PREFIX, ApiToken, Mail, Spending, User
-from accounts.refusal import Refusal
 from attestations.erasure import erase_posts
+from backplane.refusal import Refusal
 from runs.models import Follow
 from runs.publishing.lock import catalog_write
 from submissions.personal_data import erase_submissions, submissions_data

@@ -17,7 +17,7 @@ from django.utils.html import format_html
 from accounts.decisions import record_decision
 from accounts.member import member
 from accounts.moderation import Choice, DecisionAdmin, ReasonForm, by_keyword
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from reruns import requesting
 from reruns.claims import claim_of, is_reference_vouched_for
 from reruns.models import Rerun, Runner, State

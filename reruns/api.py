@@ -11,9 +11,9 @@ from typing_extensions import TypedDict
 
 from accounts.member import member
 from accounts.models import Scope
-from accounts.refusal import Refusal
 from accounts.tokens import TokenAuth
 from backplane.links import absolute
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.evidence import Outcome
 from kernelindex_kit.policy.notices import Notice
 from reruns.claims import claim_of, is_trusted, why_not_measurable

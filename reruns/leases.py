@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.records.job import Job
 from reruns.claims import claim_of, is_trusted, why_not_measurable
 from reruns.models import LEASE, Rerun, RerunQuerySet, Runner, State

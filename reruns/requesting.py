@@ -8,10 +8,10 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from accounts.decisions import record_decision
-from accounts.limits import spend, take_turn
+from accounts.limits import count_against_limit, lock_user
 from accounts.models import User
-from accounts.refusal import Refusal
 from backplane.prepared import prepared
+from backplane.refusal import Refusal
 from backplane.stamps import mark_changed
 from kernelindex_kit.policy.evidence import CONCLUSIVE
 from kernelindex_kit.policy.verdict import why_unmatchable
@@ -56,11 +56,11 @@ def why_not_rerunnable(run: Run, *, ordered: bool = False) -> str:
 @transaction.atomic
 def request_rerun(*, run: Run, user: User, ordered: bool = False) -> Rerun:
     """A second request joins the open one. A moderator's is `ordered`: no limit applies, but approval still does."""
-    take_turn(user)
+    lock_user(user)
     rerun = open_rerun(run=run, ordered=ordered)
     if not rerun.requesters.contains(user):
         if not ordered:
-            spend(user=user, action="rerun requests")
+            count_against_limit(user=user, action="rerun requests")
             if Rerun.objects.open().filter(requesters=user).count() >= MOST_OPEN:
                 message = f"You are waiting for {MOST_OPEN} reruns, which is the limit. Try again when one has ended."
                 raise Refusal(message, status=429, retry_after=600)
@@ -88,7 +88,7 @@ def open_rerun(*, run: Run, automatic: bool = False, ordered: bool = False) -> R
 @transaction.atomic
 def withdraw_request(*, rerun: Rerun, user: User) -> None:
     """The rerun is cancelled when nobody else wants it."""
-    take_turn(user)
+    lock_user(user)
     with changing(rerun, *OPEN):
         if not rerun.requesters.contains(user):
             raise Refusal("Only someone who asked for this rerun can withdraw from it.", status=403)

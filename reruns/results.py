@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from accounts.models import User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from backplane.wakeups import wake
 from kernelindex_kit.importers.measurement import bundle_of
 from kernelindex_kit.policy.sources import RERUNS

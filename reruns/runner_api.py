@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.job import Nonce
 from kernelindex_kit.records.signatures import is_signed, request_message

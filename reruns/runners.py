@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.decisions import record_decision
 from accounts.models import User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.records.signatures import PUBLIC_KEY
 from reruns.leases import take_back
 from reruns.models import Rerun, Runner

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.sources import RERUNS
 from reruns.claims import is_trusted

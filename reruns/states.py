@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.mail import queue_mail
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from backplane.stamps import mark_changed
 from backplane.wakeups import wake
 from kernelindex_kit.policy.notices import in_full

@@ -7,10 +7,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.member import member
-from accounts.refusal import Refusal
 from accounts.visitors import in_place, sign_in_first
 from backplane.paging import PAGE_SIZE, Pager
 from backplane.prepared import prepared
+from backplane.refusal import Refusal
 from backplane.stamps import cacheable, do_not_cache
 from reruns.evidence import evidence_of, is_log_taken_down
 from reruns.models import Rerun, Runner, SignedResult, State

@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from accounts.decisions import record_decision
 from accounts.models import User
 from accounts.moderation import Choice, DecisionAdmin, by_keyword
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from runs.lookup import find_run
 from runs.models import Artifact, Run, Source
 from runs.publishing.corrections import reinstate_run, restore_artifact, retract_run, take_down_artifact

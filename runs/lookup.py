@@ -5,8 +5,8 @@ from uuid import UUID
 
 from django.http import Http404
 
-from accounts.refusal import Refusal
 from backplane.prepared import prepared
+from backplane.refusal import Refusal
 from runs.models import Run
 
 _ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}")

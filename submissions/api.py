@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 
 from accounts.member import member
 from accounts.models import Scope
-from accounts.refusal import Refusal
 from accounts.tokens import TokenAuth
 from backplane.links import absolute
+from backplane.refusal import Refusal
 from kernelindex_kit.importers.columns import ANSWERS, check_answered
 from kernelindex_kit.records.errors import Problem, RecordError
 from submissions.forms import SubmissionForm

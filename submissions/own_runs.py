@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 
 from accounts.models import User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from runs.models import Run
 from runs.publishing.corrections import retract_run
 from runs.publishing.lock import catalog_write

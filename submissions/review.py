@@ -11,8 +11,8 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import Decision, User
-from accounts.refusal import Refusal
 from backplane.links import absolute
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.sources import COMMUNITY
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.entries import Record

@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.limits import spend, take_turn
+from accounts.limits import count_against_limit, lock_user
 from accounts.models import User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.records.digests import json_digest
 from submissions.models import State, Submission, Upload
 from submissions.preview import preview_of
@@ -45,7 +45,7 @@ def preview_draft(*, draft: Submission, files: Mapping[str, bytes]) -> None:
     """Files are read outside any transaction. A draft that is not stored stays so."""
     assert draft.user
     with transaction.atomic():
-        spend(user=draft.user, action="previews")
+        count_against_limit(user=draft.user, action="previews")
     draft.digest, draft.preview = _digest(draft, files), preview_of(draft, files)
     draft.run_count = len(draft.preview["runs"])
     unchanged = Submission.objects.filter(pk=draft.pk, state=State.DRAFT, digest=draft.digest)
@@ -61,7 +61,7 @@ def send_draft(*, draft: Submission, files: Mapping[str, bytes]) -> Submission:
     """Gives the submission that now waits. If the same files were sent before, that is the one, with both notes."""
     assert draft.user
     with transaction.atomic():
-        take_turn(draft.user)
+        lock_user(draft.user)
         if earlier := waiting_twin(draft):
             _add_note(earlier, draft.note)
             Submission.objects.filter(pk=draft.pk, state=State.DRAFT).delete()
@@ -69,7 +69,7 @@ def send_draft(*, draft: Submission, files: Mapping[str, bytes]) -> Submission:
         _require_draft(draft)
         if not draft.is_ready or draft.digest != _digest(draft, files):
             raise Refusal("Only a previewed submission with a new run and no problems can be sent.")
-        spend(user=draft.user, action="submissions")
+        count_against_limit(user=draft.user, action="submissions")
         draft.state, draft.sent_at = State.WAITING, timezone.now()
         _store(draft, files)
     return draft
@@ -85,7 +85,7 @@ def withdraw_submission(*, submission: Submission, user: User) -> None:
 def _add_note(submission: Submission, note: str) -> None:
     assert submission.user
     if note not in submission.note:
-        spend(user=submission.user, action="submissions")
+        count_against_limit(user=submission.user, action="submissions")
         submission.note = f"{submission.note}\n\n{note}".strip()
         submission.save(update_fields=["note"])
 

@@ -11,8 +11,8 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.member import member, staff_may
-from accounts.refusal import Refusal
 from backplane.paging import Page, page_of
+from backplane.refusal import Refusal
 from kernelindex_kit.importers.limits import MIB, MOST_UPLOAD_BYTES
 from kernelindex_kit.importers.timers import UNKNOWN_TIMER_REMARK
 from runs.lookup import run_or_404

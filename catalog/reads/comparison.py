@@ -8,7 +8,7 @@ from functools import cached_property
 from django.conf import settings
 from django.core.exceptions import BadRequest
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from catalog.ratios import Ratio, ratio_of
 from catalog.reads.noise import Range, is_same_kernel, range_of
 from kernelindex_kit.policy.notices import in_brief

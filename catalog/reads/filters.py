@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from accounts.refusal import Refusal
 from backplane.prepared import prepared
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.hardware import card_named
 from runs.models import Gpu, Implementation, Operation, Project, Source, Workload
 

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from backplane.stamps import cacheable
 from catalog.citations import citation_of
 from runs.lookup import run_or_404

@@ -12,7 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.decisions import decisions_on
-from accounts.limits import take_turn
+from accounts.limits import lock_user
 from accounts.member import member
 from accounts.tokens import create_token, revoke_token
 from people.forms import TokenForm
@@ -35,7 +35,7 @@ def account(request: HttpRequest) -> HttpResponse:
 def new_token(request: HttpRequest) -> HttpResponse:
     form = TokenForm(user := member(request), request.POST)
     with transaction.atomic():
-        take_turn(user)
+        lock_user(user)
         secret = form.is_valid() and create_token(user=user, **form.cleaned_data)
     if not secret:
         return _account_page(request, status=422, token_form=form)

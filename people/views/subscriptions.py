@@ -10,8 +10,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from accounts.mail import UNSUBSCRIBE, set_wants_mail
 from accounts.member import member
 from accounts.models import User
-from accounts.refusal import Refusal
 from accounts.visitors import has_csrf_token, in_place, require_same_origin, sign_in_first
+from backplane.refusal import Refusal
 from people.templatetags.follow_tags import follow_form
 from people.views.account import signed_in
 from runs.following import UNFOLLOW, follow, reader_and_subject, stop_mail_about, unfollow

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.decisions import record_decision
 from accounts.models import Decision, User
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.notices import in_full
 from kernelindex_kit.records.digests import text_digest
 from runs.following import tell_followers

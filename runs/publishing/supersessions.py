@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from uuid import UUID
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.sources import RERUNS
 from runs.models import Run
 from runs.models.runs import RunQuerySet

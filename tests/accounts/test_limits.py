@@ -7,9 +7,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from accounts.limits import PER_HOUR, spend
+from accounts.limits import PER_HOUR, count_against_limit
 from accounts.models import Spending
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from tests.records import make_user
 from tests.servers import ROOT
 
@@ -20,18 +20,18 @@ def test_a_limit_says_when_to_retry_and_holds_for_one_user_and_action(user):
         Spending(user=user, action="reports", spent_at=then) for _ in range(PER_HOUR["reports"])
     )
     with pytest.raises(Refusal, match="Try again in 15 minutes") as refused:
-        spend(user=user, action="reports")
+        count_against_limit(user=user, action="reports")
     assert (refused.value.status, round(refused.value.retry_after / 60)) == (429, 15)
-    spend(user=user, action="notes")
-    spend(user=make_user("grace"), action="reports")
+    count_against_limit(user=user, action="notes")
+    count_against_limit(user=make_user("grace"), action="reports")
     Spending.objects.update(spent_at=then - timedelta(minutes=15))
-    spend(user=user, action="reports")
+    count_against_limit(user=user, action="reports")
 
 
 SPENDER = """
 from concurrent.futures import ThreadPoolExecutor
 from django.db import connection, transaction
-from accounts.limits import PER_HOUR, spend
+from accounts.limits import PER_HOUR, count_against_limit
 
 connection.settings_dict["NAME"] = input()
 user = User.objects.get()

@@ -3,10 +3,10 @@
 import pytest
 
 from accounts.models import Decision
-from accounts.refusal import Refusal
 from attestations.notes import post_attestation
 from attestations.reports import file_report
 from attestations.triage import dismiss_report, hide_note
+from backplane.refusal import Refusal
 from runs.models import Run
 from tests.attestations.moderating import decide, make_moderator
 from tests.records import make_run

@@ -5,7 +5,6 @@ from django.db import connection
 
 from accounts.limits import PER_HOUR
 from accounts.models import Mail
-from accounts.refusal import Refusal
 from accounts.suspension import suspend_user
 from attestations import notes
 from attestations.agreement import Disagreement
@@ -15,6 +14,7 @@ from attestations.notes import edit_note, flag_note, post_attestation, post_repl
 from attestations.reading import attestations_of, tally_of
 from attestations.reports import file_report
 from attestations.triage import dismiss_flags, dismiss_report
+from backplane.refusal import Refusal
 from tests.records import fresh, make_run, make_user
 
 

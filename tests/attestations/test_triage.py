@@ -3,11 +3,11 @@ from django.test import Client
 
 from accounts.decisions import decisions_on
 from accounts.models import Decision, Mail
-from accounts.refusal import Refusal
 from attestations.models import Note, Report
 from attestations.notes import flag_note, post_attestation
 from attestations.reports import file_report
 from attestations.triage import dismiss_report, retract_reported_run
+from backplane.refusal import Refusal
 from reruns.models import Rerun
 from tests.attestations.moderating import decide
 from tests.records import fresh, make_run

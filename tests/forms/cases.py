@@ -118,7 +118,7 @@ def post_a_queried_note_anyway(browser):
 @case("runs/<reference>/notes/new")
 def send_a_note_again_after_a_503(browser):
     typed = post_a_note(browser).form
-    with patch("attestations.notes.take_turn", side_effect=OperationalError("database is locked")):
+    with patch("attestations.notes.lock_user", side_effect=OperationalError("database is locked")):
         handed_back = typed.send(browser)
     assert handed_back.status_code == 503
     [form] = forms_on(handed_back)

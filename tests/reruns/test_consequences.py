@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 
 from accounts.models import Mail
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.records.bundle import History
 from kernelindex_kit.records.manifest import RUN
 from reruns.models import Rerun

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import Decision, Mail
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from reruns import requesting
 from reruns.leases import claim_job
 from reruns.models import Rerun

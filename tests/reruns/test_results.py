@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 from django.db import DatabaseError, transaction
 
 from accounts.models import Mail
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.signed_result import sign_result
 from reruns import results

@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from accounts.models import Mail
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from reruns import states, tasks
 from reruns.leases import claim_job, record_heartbeat, waiting_for
 from reruns.models import Rerun

@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from accounts.decisions import decisions_on
 from accounts.models import Mail
-from accounts.refusal import Refusal
 from archive.auditing import Audit
 from archive.models import Export
 from archive.tasks import export_due
+from backplane.refusal import Refusal
 from runs.models import Follow, Run, Spelling, Term
 from submissions.models import Submission, Upload
 from submissions.own_runs import retract_own_run

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.db import transaction
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from reruns.leases import claim_job, waiting_for
 from reruns.models import Runner
 

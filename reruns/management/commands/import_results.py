@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.job import read_file
 from reruns.results import accept_result

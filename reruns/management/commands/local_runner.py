@@ -13,7 +13,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from kernelindex_kit.policy.hardware import CPU_VENDOR
 from kernelindex_kit.policy.sources import EXAMPLES
 from kernelindex_kit.records.bundle import parse_bundle

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from reruns.runners import register_runner
 
 

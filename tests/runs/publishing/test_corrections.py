@@ -3,7 +3,7 @@ from uuid import UUID
 import pytest
 
 from accounts.models import Mail
-from accounts.refusal import Refusal
+from backplane.refusal import Refusal
 from runs.following import follow
 from runs.models import Run
 from runs.publishing.corrections import reinstate_run, retract_run
