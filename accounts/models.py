@@ -4,6 +4,8 @@ from django.utils import timezone
 
 from backplane.links import url_for
 from backplane.refusal import Refusal
+from backplane.shown_on import NO_CACHED_PAGE, CachedPages
+from backplane.stamps import CATALOG
 
 DELETED_PREFIX = "deleted-"
 
@@ -15,6 +17,24 @@ class User(AbstractUser):
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
     # About their own reports, submissions and reruns. Each follow is turned off by itself.
     wants_mail = models.BooleanField(default=True)
+
+    # Cached pages show a member's name, and hide the notes of one who is suspended.
+    shown_on = CachedPages(
+        CATALOG,
+        only_updates=True,
+        except_columns=(
+            "password",
+            "last_login",
+            "email",
+            "first_name",
+            "last_name",
+            "date_joined",
+            "is_active",
+            "is_staff",
+            "is_superuser",
+            "wants_mail",
+        ),
+    )
 
     def get_absolute_url(self) -> str:
         return url_for("profile", self.username)
@@ -48,6 +68,8 @@ class ApiToken(models.Model):
     last_used_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 
+    shown_on = NO_CACHED_PAGE
+
     def __str__(self) -> str:
         return self.name
 
@@ -64,6 +86,8 @@ class Decision(models.Model):
     # An admin decided a matter in which they had a stake.
     own_case = models.BooleanField(default=False)
 
+    shown_on = NO_CACHED_PAGE
+
     class Meta:
         indexes = [models.Index(fields=["target_type", "target_id"])]
 
@@ -77,6 +101,8 @@ class Spending(models.Model):
     user = models.ForeignKey(User, models.CASCADE, db_index=False)
     action = models.CharField(max_length=30)
     spent_at = models.DateTimeField(default=timezone.now)
+
+    shown_on = NO_CACHED_PAGE
 
     class Meta:
         indexes = [models.Index(fields=["user", "action", "spent_at"])]
@@ -96,6 +122,8 @@ class Mail(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
 
+    shown_on = NO_CACHED_PAGE
+
     def __str__(self) -> str:
         return self.subject
 
@@ -107,6 +135,8 @@ class Receipt(models.Model):
     browser = models.CharField(max_length=64, db_index=True)
     answer = models.BinaryField(null=True)
     expires_at = models.DateTimeField()
+
+    shown_on = NO_CACHED_PAGE
 
     def __str__(self) -> str:
         return self.key

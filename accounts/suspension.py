@@ -6,8 +6,9 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import User
+from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
-from backplane.stamps import CATALOG, mark_changed
+from backplane.stamps import CATALOG
 
 
 def suspend_user(*, user: User, actor: User, reason: str) -> None:
@@ -22,8 +23,8 @@ def lift_suspension(*, user: User, actor: User, reason: str) -> None:
 def _decide(user: User, actor: User, reason: str, *, suspend: bool) -> None:
     if user == actor or (user.is_staff and not actor.is_superuser):
         raise Refusal("Only another admin can decide on a member of staff.", status=403)
-    # Their posts can be on any page.
-    mark_changed(CATALOG)
+    # Their posts can be on any page, so this is a change to the catalog.
+    lock_scopes(CATALOG)
     unchanged = User.objects.filter(pk=user.pk, suspended_at__isnull=suspend)
     if not unchanged.update(suspended_at=timezone.now() if suspend else None):
         raise Refusal(f"{user} is {'already' if suspend else 'not'} suspended.")

@@ -10,6 +10,7 @@ from django.db import models
 
 from archive.snapshot import snapshot
 from backplane.bulk import batches
+from backplane.stamp_triggers import tables_lacking_stamp_triggers
 from backplane.triggers import missing_triggers
 from kernelindex_kit.policy.comparison import comparison_key
 from kernelindex_kit.records.digests import text_digest
@@ -47,6 +48,8 @@ class Audit:
         with snapshot():
             for triggers in missing_triggers():
                 yield f"table {triggers.table}: lacks a trigger that keeps its rows. `kernelindex prepare` restores it"
+            for table in tables_lacking_stamp_triggers():
+                yield f"table {table}: lacks a trigger that renews cached pages. `kernelindex prepare` restores it"
             yield from self._manifests(Project.objects.exclude(text=""), PROJECT, _plain_row)
             yield from self._manifests(Protocol.objects.all(), PROTOCOL, _plain_row)
             yield from self._manifests(Environment.objects.all(), ENVIRONMENT, _plain_row)

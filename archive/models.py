@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from backplane.links import url_for
+from backplane.shown_on import NO_CACHED_PAGE
 
 
 class Export(models.Model):
@@ -16,6 +17,8 @@ class Export(models.Model):
     # The catalog's stamp, and the number of decisions on artifacts, in the snapshot that it was made from.
     stamp = models.BigIntegerField()
     takedowns = models.PositiveIntegerField()
+
+    shown_on = NO_CACHED_PAGE
 
     def __str__(self) -> str:
         return f"catalog-{self.made_at:%Y-%m-%d}-{self.sha256[:8]}.jsonl.zst"
@@ -30,6 +33,8 @@ class ExportPart(models.Model):
     export = models.ForeignKey(Export, models.CASCADE, related_name="parts")
     content = models.BinaryField()
 
+    shown_on = NO_CACHED_PAGE
+
     def __str__(self) -> str:
         return f"Part {self.pk}"
 
@@ -39,6 +44,8 @@ class Chore(models.Model):
 
     name = models.CharField(max_length=500, primary_key=True)
     due_at = models.DateTimeField(default=timezone.now)
+
+    shown_on = NO_CACHED_PAGE
 
     def __str__(self) -> str:
         return self.name

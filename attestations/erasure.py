@@ -5,14 +5,14 @@ from django.utils import timezone
 
 from accounts.models import User
 from attestations.models import ReportState
-from backplane.stamps import mark_changed
+from backplane.locks import lock_scopes
 from runs.models.runs import run_scope
 
 
 @transaction.atomic
 def erase_posts(*, user: User) -> None:
     """Empty the user's notes and reports. Others' replies stay, and so does what moderators decided."""
-    mark_changed(*{run_scope(run_id) for run_id in user.notes.values_list("run", flat=True)})
+    lock_scopes(*{run_scope(run_id) for run_id in user.notes.values_list("run", flat=True)})
     user.notes.update(
         **dict.fromkeys(("body", "html", "gpu", "evidence_url"), ""),
         measured_ns=None,

@@ -1,4 +1,5 @@
 import secrets
+from dataclasses import replace
 
 from django.conf import settings
 from django.db import models
@@ -7,7 +8,9 @@ from django.utils import timezone
 
 from accounts.models import User
 from backplane.links import url_for
+from backplane.shown_on import NO_CACHED_PAGE
 from runs.models import Run
+from runs.models.runs import PAGES_OF_ITS_RUN
 
 LONGEST_TEXT = 5000
 
@@ -62,6 +65,7 @@ class Note(models.Model):
     flagged_at = models.DateTimeField(null=True, blank=True)
 
     objects = NoteQuerySet.as_manager()
+    shown_on = replace(PAGES_OF_ITS_RUN, except_columns=("flagged_at",))
 
     class Meta:
         indexes = [
@@ -104,6 +108,8 @@ class Flag(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="flags")
     reason = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
+
+    shown_on = NO_CACHED_PAGE
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["note", "user"], name="flag_once")]
@@ -153,6 +159,8 @@ class Report(models.Model):
     outcome = models.TextField(blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
     original = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="duplicates")
+
+    shown_on = NO_CACHED_PAGE
 
     class Meta:
         indexes = [

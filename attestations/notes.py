@@ -16,8 +16,8 @@ from accounts.models import User
 from attestations.agreement import check_agreement
 from attestations.markup import html_of
 from attestations.models import Flag, Note
+from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
-from backplane.stamps import mark_changed
 from kernelindex_kit.policy.notices import in_full
 from runs.following import tell_followers
 from runs.models import Follow, Run
@@ -115,7 +115,7 @@ def _turn_of(author: User, run: Run) -> Iterator[None]:
     """A transaction that waits for the author's others, and for all others that change what is said of the run."""
     with transaction.atomic():
         lock_user(author)
-        mark_changed(run.scope)
+        lock_scopes(run.scope)
         yield
 
 

@@ -11,12 +11,12 @@ from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import User
 from attestations.models import UNSETTLED, Category, Note, Report, ReportState
+from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
-from backplane.stamps import mark_changed
 from reruns.requesting import request_rerun
 from runs.models import Run
 from runs.publishing.corrections import reinstate_run, retract_run, set_dispute
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 
 
 def investigate_report(*, report: Report, actor: User, reason: str) -> None:
@@ -37,7 +37,7 @@ def possible_originals(report: Report) -> QuerySet[Report]:
     return Report.objects.filter(run=report.run_id, pk__lt=report.pk, original=None).order_by("pk")
 
 
-@catalog_write()
+@catalog_lock()
 def mark_duplicate(*, report: Report, actor: User, reason: str, reference: str = "") -> None:
     """Without a `reference`, the original is the run's first report, of the same category if there is one."""
     earlier = possible_originals(report)
@@ -51,7 +51,7 @@ def mark_duplicate(*, report: Report, actor: User, reason: str, reference: str =
     report.duplicates.update(original=original)
 
 
-@catalog_write()
+@catalog_lock()
 def ask_for_rerun(*, report: Report, actor: User, reason: str) -> None:
     """The report stays under investigation, to be settled when the verdict is in."""
     request_rerun(run=report.run, user=actor, ordered=True)
@@ -59,7 +59,7 @@ def ask_for_rerun(*, report: Report, actor: User, reason: str) -> None:
 
 
 def retract_reported_run(*, report: Report, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         # Deciding on several reports of one run at once, the first retraction may have settled this one.
         if not Report.objects.filter(pk=report.pk, state=ReportState.RETRACTED).exists():
             _decide(report, "retract", ReportState.RETRACTED, actor, reason)
@@ -73,7 +73,7 @@ def reopen_report(*, report: Report, actor: User, reason: str) -> None:
 
 
 def reinstate_reported_run(*, report: Report, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         if Report.objects.filter(pk=report.pk, state=ReportState.RETRACTED).exists():
             reopen_report(report=report, actor=actor, reason=reason)
         if Run.objects.filter(pk=report.run_id, retracted_at__isnull=False).exists():
@@ -96,7 +96,7 @@ def follow_correction(run: Run, *, reason: str) -> None:
             _tell_reporter(report, ReportState(report.state), f"Meanwhile the run has been retracted: {reason}")
 
 
-@catalog_write()
+@catalog_lock()
 def _decide(
     report: Report, action: str, state: ReportState, actor: User, reason: str, original: Report | None = None
 ) -> None:
@@ -105,7 +105,7 @@ def _decide(
 
 
 def _move(report: Report, state: ReportState, reason: str, original: Report | None = None) -> None:
-    mark_changed(report.run.scope)
+    lock_scopes(report.run.scope)
     this = Report.objects.filter(pk=report.pk)
     allowed = this.exclude(state=state) if state == ReportState.OPEN else this.filter(state__in=UNSETTLED)
     if not allowed.update(state=state, outcome=reason, decided_at=timezone.now(), original=original):
@@ -152,7 +152,7 @@ def reopen_flags(*, note: Note, actor: User, reason: str) -> None:
 
 @transaction.atomic
 def _moderate(note: Note, action: str, actor: User, reason: str, **changes: Any) -> None:
-    mark_changed(note.run.scope)
+    lock_scopes(note.run.scope)
     record_decision(actor=actor, action=action, target=note, reason=reason)
     if not Note.objects.filter(pk=note.pk, hidden_at=note.hidden_at).update(**changes):
         raise Refusal("Another decision on this note came first. Look at it again.")

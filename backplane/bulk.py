@@ -48,11 +48,35 @@ def update(model: type[models.Model], rows: Iterable[Mapping[str, Any]]) -> None
         return
     pk = model._meta.pk
     fields = [field for field in model._meta.concrete_fields if field.attname in rows[0] and field is not pk]
-    settings = ", ".join(f"{_column(field)} = %s" for field in fields)
+    if connection.vendor == "postgresql":
+        _update_from_arrays(model, [*fields, pk], rows)
+        return
+    assignments = ", ".join(f"{_column(field)} = %s" for field in fields)
+    statement = f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE {_column(pk)} = %s'
     with connection.cursor() as cursor:
-        cursor.executemany(
-            f'UPDATE "{model._meta.db_table}" SET {settings} WHERE {_column(pk)} = %s', _values([*fields, pk], rows)
-        )
+        cursor.executemany(statement, _values([*fields, pk], rows))
+
+
+def _update_from_arrays(model: type[models.Model], fields: list[Any], rows: list[Mapping[str, Any]]) -> None:
+    """One statement, since each statement renews the catalog's stamp. The primary key is the last of `fields`."""
+    *changed, pk = [_column(field) for field in fields]
+    assignments = ", ".join(f"{column} = given.{column}" for column in changed)
+    arrays = ", ".join(f"%s::{array_type(field)}" for field in fields)
+    statement = (
+        f'UPDATE "{model._meta.db_table}" AS stored SET {assignments}'
+        f" FROM unnest({arrays}) AS given ({', '.join(changed)}, {pk}) WHERE stored.{pk} = given.{pk}"
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [list(column) for column in zip(*_values(fields, rows), strict=True)])
+
+
+def array_type(field: Any) -> str:
+    """PostgreSQL's type for a list of the field's values."""
+    stored_as = getattr(field, "target_field", field)
+    if isinstance(stored_as, models.CharField):
+        # A cast to varchar(n) would cut a longer text short without a word.
+        return "text[]"
+    return f"{stored_as.cast_db_type(connection)}[]"
 
 
 def plan_for_load(app_label: str) -> None:

@@ -1,4 +1,9 @@
-"""How cached pages learn of a change: writers renew a scope's stamp, and pages name the scopes that they show."""
+"""How cached pages learn of a change.
+
+A scope is a part of the data: the catalog, or one run's notes and reruns. Its stamp is a number that changes whenever
+the scope does. A view names the scopes that it shows, and its reply is reused while their stamps stay the same.
+The database renews the stamps, as each model's `shown_on` tells it to.
+"""
 
 import secrets
 from collections.abc import Callable
@@ -17,22 +22,23 @@ CATALOG = "catalog"
 _SEEN = "kernelindex.stamps"
 
 
-def mark_changed(*scopes: str) -> None:
-    """Call it inside the transaction that makes the change. It also locks each scope until that ends."""
+def mark_stale(scope: str) -> None:
+    """Make the pages of a scope stale when no row has changed. A writer of rows never needs it."""
     with connection.cursor() as cursor:
-        for scope in sorted(scopes):
-            cursor.execute(
-                "INSERT INTO backplane_stamp (scope, value) VALUES (%s, %s)"
-                " ON CONFLICT (scope) DO UPDATE SET value = excluded.value",
-                [scope, _new_value()],
-            )
+        cursor.execute(
+            "INSERT INTO backplane_stamp (scope, value) VALUES (%s, %s)"
+            " ON CONFLICT (scope) DO UPDATE SET value = excluded.value",
+            [scope, _new_value()],
+        )
 
 
 def read_stamps(*scopes: str) -> dict[str, int]:
+    """A scope that has never changed has the stamp 0."""
+    stamps = dict.fromkeys(scopes, 0)
+    placeholders = ", ".join(["%s"] * len(scopes))
     with connection.cursor() as cursor:
-        marks = ", ".join(["%s"] * len(scopes))
-        cursor.execute(f"SELECT scope, value FROM backplane_stamp WHERE scope IN ({marks})", scopes)
-        stamps: dict[str, int] = dict.fromkeys(scopes, 0) | dict(cursor.fetchall())
+        cursor.execute(f"SELECT scope, value FROM backplane_stamp WHERE scope IN ({placeholders})", scopes)
+        stamps.update(cursor.fetchall())
     if stamps.get(CATALOG) == 0:
         # The table is new or has been emptied, so nothing that was read before can be trusted.
         stamps[CATALOG] = _new_value()
@@ -53,7 +59,10 @@ def cacheable(view: Callable[Concatenate[HttpRequest, P], R]) -> Callable[Concat
 def depends_on(request: HttpRequest, *scopes: str) -> None:
     """Call it before reading what the scopes cover: a stamp read afterwards could be newer than the page."""
     seen = stamps_of(request)
-    if seen and (unread := [scope for scope in scopes if scope not in seen]):
+    if not seen:
+        return
+    unread = [scope for scope in scopes if scope not in seen]
+    if unread:
         seen.update(read_stamps(*unread))
 
 
@@ -63,6 +72,7 @@ def do_not_cache(request: HttpRequest) -> None:
 
 
 def stamps_of(request: HttpRequest) -> dict[str, int] | None:
+    """The stamps that the reply is being drawn under, or None if it must not be cached."""
     return request.META.get(_SEEN)
 
 

@@ -14,7 +14,7 @@ from kernelindex.models import Rules
 from kernelindex.schema import is_migrated
 from reruns.rederiving import rederive_hardware
 from runs.models import Operation
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.rederiving import (
     drop_unused_cards,
     recount_runs,
@@ -98,6 +98,6 @@ def _is_derived() -> bool:
 
 
 def _record_rules() -> None:
-    with catalog_write():
+    with catalog_lock():
         Rules.objects.all().delete()
         Rules.objects.create(version=rules_version())

@@ -14,7 +14,7 @@ from accounts.models import DELETED_PREFIX, ApiToken, Mail, Spending, User
 from attestations.erasure import erase_posts
 from backplane.refusal import Refusal
 from runs.models import Follow
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from submissions.personal_data import erase_submissions, submissions_data
 
 _ACCOUNT = ("username", "email", "first_name", "last_name", "date_joined", "last_login", "suspended_at", "wants_mail")
@@ -47,7 +47,7 @@ def personal_data(user: User) -> dict[str, Any]:
 
 def delete_account(*, user: User) -> None:
     """Published runs, verdicts and the log of decisions stay whole. They then point to an empty row."""
-    with catalog_write():
+    with catalog_lock():
         if user.is_superuser and not User.objects.filter(is_superuser=True).exclude(pk=user.pk).exists():
             raise Refusal("You are this index's only admin. Make another with `kernelindex createsuperuser` first.")
         # First, so that a post under way either ends before the erasure or is refused.

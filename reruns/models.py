@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 from django.conf import settings
@@ -8,7 +9,10 @@ from django.utils import timezone
 from accounts.models import User
 from backplane.ids import uuid7
 from backplane.links import url_for
+from backplane.shown_on import EVERY_PAGE, CachedPages
+from backplane.stamps import CATALOG
 from runs.models import Gpu, Run, Verdict
+from runs.models.runs import PAGES_OF_ITS_RUN
 
 # A runner's heartbeat renews its lease, and keeps it online, for this long.
 LEASE = timedelta(seconds=60)
@@ -44,6 +48,7 @@ class Runner(models.Model):
     seen_at = models.DateTimeField(null=True, blank=True)
 
     objects = RunnerQuerySet.as_manager()
+    shown_on = CachedPages(CATALOG, except_columns=("seen_at", "paused", "keep_busy"))
 
     def __str__(self) -> str:
         return self.name
@@ -117,6 +122,7 @@ class Rerun(models.Model):
     reviewed = models.BooleanField(default=False)
 
     objects = RerunQuerySet.as_manager()
+    shown_on = replace(PAGES_OF_ITS_RUN, except_columns=("leased_until", "reviewed"))
 
     class Meta:
         indexes = [
@@ -160,6 +166,8 @@ class SignedResult(models.Model):
 
     rerun = models.OneToOneField(Rerun, models.PROTECT, primary_key=True, related_name="result")
     text = models.TextField(editable=False)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return str(self.pk)

@@ -10,9 +10,9 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.limits import count_against_limit, lock_user
 from accounts.models import User
+from backplane.locks import lock_scopes
 from backplane.prepared import prepared
 from backplane.refusal import Refusal
-from backplane.stamps import mark_changed
 from kernelindex_kit.policy.evidence import CONCLUSIVE
 from kernelindex_kit.policy.verdict import why_unmatchable
 from reruns.claims import is_trusted, why_not_measurable
@@ -71,7 +71,7 @@ def request_rerun(*, run: Run, user: User, ordered: bool = False) -> Rerun:
 @transaction.atomic
 def open_rerun(*, run: Run, automatic: bool = False, ordered: bool = False) -> Rerun:
     """The run's open rerun, which is made if there is none."""
-    mark_changed(run.scope)
+    lock_scopes(run.scope)
     if reason := why_not_rerunnable(run, ordered=ordered):
         raise Refusal(reason)
     rerun, new = Rerun.objects.open().get_or_create(

@@ -16,7 +16,7 @@ from reruns.leases import require_lease
 from reruns.models import Rerun, Runner, SignedResult, State
 from reruns.states import changing, move
 from runs.models import Run, Verdict
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.publish import publish
 from runs.publishing.verdicts import overrule_verdict, record_verdict
 
@@ -24,7 +24,7 @@ from runs.publishing.verdicts import overrule_verdict, record_verdict
 def accept_result(*, document: Any) -> Rerun:
     """Raises `RecordError` for a malformed or badly signed result. The same result again changes nothing."""
     result = parse_result(document)
-    with catalog_write():
+    with catalog_lock():
         runner = Runner.objects.trusted().filter(public_key=result.public_key).first()
         if not runner:
             raise Refusal("The key that signed this result is not registered, or has been revoked.", status=403)
@@ -77,7 +77,7 @@ def decide(rerun: Rerun, result: RerunResult, runner: Runner) -> None:
 
 
 def review_verdict(*, verdict: Verdict, overruled: bool, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         # Striking out a near miss would let a moderator make a run Verified by hand.
         if not Rerun.objects.filter(verdict=verdict, contestable=True).update(reviewed=True):
             raise Refusal("Only a verdict of incorrect or far slower, or one where something else ran, is reviewed.")

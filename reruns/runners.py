@@ -13,7 +13,7 @@ from kernelindex_kit.records.signatures import PUBLIC_KEY
 from reruns.leases import take_back
 from reruns.models import Rerun, Runner
 from runs.models import Verdict
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.verdicts import trust_key
 
 
@@ -29,7 +29,7 @@ def register_runner(*, name: str, operator: str, public_key: str, hardware: str,
         raise Refusal(
             "A hardware class is a slug such as nvidia-h200, as `kernelindex-runner doctor` prints.", status=400
         )
-    with catalog_write():
+    with catalog_lock():
         runner = Runner.objects.filter(public_key=public_key).first() or Runner(public_key=public_key)
         if runner.revoked_at:
             raise Refusal("This key has been revoked. Make a new one, or reinstate its runner.")
@@ -50,7 +50,7 @@ def pause_runner(*, runner: Runner, paused: bool, actor: User, reason: str) -> N
 
 
 def revoke_runner(*, runner: Runner, revoked: bool, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         decision = record_decision(
             actor=actor, action="revoke" if revoked else "reinstate", target=runner, reason=reason
         )
@@ -58,7 +58,7 @@ def revoke_runner(*, runner: Runner, revoked: bool, actor: User, reason: str) ->
 
 
 def set_revocation(runner: Runner, revoked_at: datetime | None) -> None:
-    """Call it inside `catalog_write`. It derives again every level that rests on the runner."""
+    """Call it inside `catalog_lock`. It derives again every level that rests on the runner."""
     Runner.objects.filter(pk=runner.pk).update(revoked_at=revoked_at)
     runner.refresh_from_db()
     trust_key(key_id=runner.public_key, trusted=runner.trusted)

@@ -20,7 +20,7 @@ from reruns.results import decide, own_bundle
 from reruns.runners import set_revocation
 from runs.lookup import find_run, run_or_404
 from runs.models import Verdict
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 
 
@@ -85,7 +85,7 @@ def import_result_row(*, row: Any) -> bool:
     """
     checked = validate(_ROW, row)
     told = checked["runner"]
-    with catalog_write():
+    with catalog_lock():
         result = check_result_row(row=row)
         run = run_or_404(result.claim.run.digest)
         runner, _ = Runner.objects.get_or_create(

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.mail import queue_mail
+from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
-from backplane.stamps import mark_changed
 from backplane.wakeups import wake
 from kernelindex_kit.policy.notices import in_full
 from kernelindex_kit.records.job import RUN_JOB, queue_of
@@ -21,9 +21,9 @@ from runs.models.runs import run_scope
 
 @contextmanager
 def changing(rerun: Rerun, *states: State) -> Iterator[None]:
-    """A transaction in which `rerun` is up to date and in one of `states`. Its run's stamp is the lock."""
+    """A transaction in which `rerun` is up to date and in one of `states`. It holds its run's lock."""
     with transaction.atomic():
-        mark_changed(run_scope(rerun.run_id))
+        lock_scopes(run_scope(rerun.run_id))
         rerun.refresh_from_db()
         if rerun.state not in states:
             raise Refusal(f"This rerun's state is “{rerun.state}”.")

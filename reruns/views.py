@@ -9,9 +9,8 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.member import member
 from accounts.visitors import in_place, sign_in_first
 from backplane.paging import PAGE_SIZE, Pager
-from backplane.prepared import prepared
 from backplane.refusal import Refusal
-from backplane.stamps import cacheable, do_not_cache
+from backplane.stamps import cacheable, depends_on, do_not_cache
 from reruns.evidence import evidence_of, is_log_taken_down
 from reruns.models import Rerun, Runner, SignedResult, State
 from reruns.requesting import request_rerun, withdraw_request
@@ -19,22 +18,16 @@ from reruns.scoreboard import scoreboard
 from reruns.status import fingerprint, open_rerun_of, progress_of, section_of
 from runs.lookup import run_or_404
 from runs.models import Gpu, Run
+from runs.models.runs import run_scope
 
-_queue = prepared(lambda: Rerun.objects.with_claims().open().in_turn()[:PAGE_SIZE])
 _ENDED = Pager[Rerun](Rerun.objects.with_claims().filter(ended_at__isnull=False).order_by("-id"))
-_runners = prepared(
-    lambda: (
-        Runner.objects.filter(registered_at__isnull=False)
-        .annotate(card=Subquery(Gpu.objects.filter(pk=OuterRef("hardware")).values("name")))
-        .order_by("name")
-    )
-)
-_rerun = prepared(lambda id: Rerun.objects.with_claims().select_related("result", "run__standing").filter(pk=id))
 
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
-    queue, runners = _queue(), _runners()
+    queue = list(Rerun.objects.with_claims().open().in_turn()[:PAGE_SIZE])
+    card = Subquery(Gpu.objects.filter(pk=OuterRef("hardware")).values("name"))
+    runners = list(Runner.objects.filter(registered_at__isnull=False).annotate(card=card).order_by("name"))
     context = {
         "queue": queue,
         "waiting": len(queue) if len(queue) < PAGE_SIZE else Rerun.objects.open().count(),
@@ -56,8 +49,14 @@ def _before(request: HttpRequest) -> UUID | None:
 @require_safe
 @cacheable
 def rerun_page(request: HttpRequest, rerun_id: UUID) -> HttpResponse:
-    if not (rerun := next(iter(_rerun(rerun_id)), None)):
+    run_id = Rerun.objects.filter(pk=rerun_id).values_list("run", flat=True).first()
+    if not run_id:
         raise Http404("No rerun has this id.")
+    depends_on(request, run_scope(run_id))
+    rerun = Rerun.objects.with_claims().select_related("result").get(pk=rerun_id)
+    if rerun.run.submitter_id:
+        # The page then reads the log of decisions, which renews no stamp.
+        do_not_cache(request)
     if rerun.state == State.FINISHED:
         context = evidence_of(rerun)
     else:

@@ -16,7 +16,7 @@ from backplane.refusal import Refusal
 from runs.lookup import find_run
 from runs.models import Artifact, Run, Source
 from runs.publishing.corrections import reinstate_run, restore_artifact, retract_run, take_down_artifact
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.supersessions import lift_supersession
 from runs.templatetags.figures import standing
 
@@ -34,7 +34,7 @@ def link_to_run(run: Run) -> str:
 
 
 def _lift_supersession(run: Run, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         record_decision(actor=actor, action="lift supersession", target=run, reason=reason, as_owner=True)
         lift_supersession(run=run)
 
@@ -131,7 +131,7 @@ class ArtifactAdmin(DecisionAdmin[Artifact]):
 
 
 def trust_source(*, source: Source, trusted: bool, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         record_decision(actor=actor, action="trust" if trusted else "distrust", target=source, reason=reason)
         Source.objects.filter(pk=source.pk).update(trusted=trusted)
 

@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from accounts.models import User
 from backplane.links import url_for
+from backplane.shown_on import NO_CACHED_PAGE, CachedPages
+from backplane.stamps import CATALOG
 from kernelindex_kit.importers.reading import PRECISIONS, TIMERS, Options
 from runs.models import Run
 
@@ -68,6 +70,9 @@ class Submission(models.Model):
     own_case = models.BooleanField(default=False)
     runs = models.ManyToManyField(Run, related_name="submissions", blank=True, editable=False)
 
+    # A run's page says when an admin approved their own submission.
+    shown_on = CachedPages(CATALOG, only_if={"state": [State.APPROVED, State.REVOKED]}, with_links=("runs",))
+
     class Meta:
         indexes = [models.Index(fields=["state", "sent_at"])]
         constraints = [
@@ -111,6 +116,8 @@ class Upload(models.Model):
     name = models.CharField(max_length=255)
     size = models.PositiveIntegerField()
     content = models.BinaryField()
+
+    shown_on = NO_CACHED_PAGE
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["submission", "name"], name="upload_once")]

@@ -6,7 +6,7 @@ from accounts.models import User
 from backplane.refusal import Refusal
 from runs.models import Run
 from runs.publishing.corrections import retract_run
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.supersessions import lift_supersession, possible_successors, supersede_run
 
 
@@ -33,7 +33,7 @@ def retract_own_run(*, run: Run, user: User, reason: str) -> None:
 
 def supersede_own_run(*, run: Run, by: Run, user: User) -> None:
     require_submitter(run, user)
-    with catalog_write():
+    with catalog_lock():
         require_successor(run, by)
         supersede_run(run=run, by=by)
 

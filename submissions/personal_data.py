@@ -8,7 +8,7 @@ from archive.models import Export
 from backplane.links import absolute
 from kernelindex_kit.importers.reading import Options
 from runs.models import Project
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.search.index import forget_author
 from submissions.filing import project_of
 
@@ -28,7 +28,7 @@ def submissions_data(user: User) -> list[dict[str, Any]]:
 
 def erase_submissions(*, user: User) -> None:
     """Published runs stay, with nothing left that leads to the person. Search and exports hold the name too."""
-    with catalog_write():
+    with catalog_lock():
         user.submissions.all().delete()
         if project := Project.objects.filter(pk=project_of(user).slug).first():
             forget_author(project.slug, project.name)

@@ -19,7 +19,7 @@ from kernelindex_kit.records.entries import Record
 from kernelindex_kit.records.errors import RecordError
 from runs.models import Run
 from runs.publishing.corrections import reinstate_runs, retract_runs
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.publish import publish
 from runs.publishing.supersessions import supersede_runs
 from submissions.contents import read_contents
@@ -43,7 +43,7 @@ def can(action: str, submission: Submission) -> bool:
 def approve_submission(*, submission: Submission, actor: User, reason: str) -> None:
     """The index may have changed since the preview, so the runs are filed again."""
     contents = read_contents(submission, submission.files())
-    with catalog_write():
+    with catalog_lock():
         _decide("approve", submission, actor, reason)
         filing = file_runs(submission, contents)
         if filing.problems or not filing.new:
@@ -75,13 +75,13 @@ def reopen_submission(*, submission: Submission, actor: User, reason: str) -> No
 
 def revoke_submission(*, submission: Submission, actor: User, reason: str) -> None:
     """Published runs are permanent, so they are retracted. A run that one of them superseded ranks again."""
-    with catalog_write():
+    with catalog_lock():
         retract_runs(runs=_runs(submission), decision=_decide("revoke", submission, actor, reason))
 
 
 def restore_submission(*, submission: Submission, actor: User, reason: str) -> None:
     """Only the runs that the revocation retracted come back."""
-    with catalog_write():
+    with catalog_lock():
         submission.refresh_from_db(fields=["decided_at"])
         reinstate_runs(runs=_runs(submission).filter(retracted_at=submission.decided_at), reason=reason)
         _decide("restore", submission, actor, reason)

@@ -14,6 +14,7 @@ from kernelindex_kit.importers.catalog import read_catalog
 from runs.models import Run
 from runs.publishing.publish import publish
 from runs.starter import starter_bundles
+from tests.cached_reads import cached_pages_read_only_what_renews_them  # noqa: F401
 from tests.needs import chromium_on_path
 from tests.records import make_user
 from tests.servers import Index

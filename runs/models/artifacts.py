@@ -1,6 +1,7 @@
 from django.db import models
 
 from backplane.links import url_for
+from backplane.shown_on import EVERY_PAGE
 from kernelindex_kit.records.artifact import File
 from runs.models.manifested import KeyField
 
@@ -21,6 +22,7 @@ class Artifact(models.Model):
     text = models.TextField(blank=True)
 
     objects = ArtifactQuerySet.as_manager()
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return f"{self.file_name} ({self.digest[:19]})"
@@ -38,6 +40,8 @@ class Attachment(models.Model):
     run = models.ForeignKey("runs.Run", models.PROTECT, related_name="attachments")
     artifact = models.ForeignKey(Artifact, models.PROTECT, related_name="attachments")
     role = models.CharField(max_length=200)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return self.role

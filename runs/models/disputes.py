@@ -1,5 +1,6 @@
 from django.db import models
 
+from backplane.shown_on import EVERY_PAGE
 from runs.models.runs import Run
 
 
@@ -10,6 +11,8 @@ class Dispute(models.Model):
     since = models.DateTimeField()
     # The reports' categories, in words.
     topics = models.CharField(max_length=200)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return self.topics

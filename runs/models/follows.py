@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from backplane.shown_on import NO_CACHED_PAGE
 from runs.models.records import Operation
 from runs.models.runs import Run
 
@@ -14,6 +15,8 @@ class Follow(models.Model):
     operation = models.ForeignKey(
         Operation, models.CASCADE, null=True, blank=True, related_name="follows", db_index=False
     )
+
+    shown_on = NO_CACHED_PAGE
 
     class Meta:
         constraints = [

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from backplane.links import url_for
+from backplane.shown_on import EVERY_PAGE
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import NoticeKind
 from runs.models.manifested import KeyField
@@ -24,6 +25,8 @@ class Gpu(models.Model):
     name = models.CharField(max_length=320)
     vendor = models.CharField(max_length=200)
     architecture = models.CharField(max_length=200)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return self.name
@@ -59,6 +62,8 @@ class Group(models.Model):
     distinction = models.TextField(blank=True)
     # Those of its ranked runs, one to a line.
     licenses = models.TextField(blank=True)
+
+    shown_on = EVERY_PAGE
 
     class Meta:
         indexes = [
@@ -107,6 +112,8 @@ class Standing(models.Model):
     holds_source = models.BooleanField(default=False)
     reproduced_at = models.DateTimeField(null=True)
 
+    shown_on = EVERY_PAGE
+
     class Meta:
         indexes = [
             models.Index(fields=["group", "rank"]),
@@ -138,6 +145,8 @@ class Tally(models.Model):
     gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="tallies")
     evidence = models.PositiveSmallIntegerField(choices=LEVELS)
     runs = models.IntegerField(default=0)
+
+    shown_on = EVERY_PAGE
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "gpu", "evidence"], name="tally_once")]

@@ -3,6 +3,7 @@
 from django.db import models
 
 from backplane.links import url_for
+from backplane.shown_on import EVERY_PAGE
 from kernelindex_kit.policy.sources import KnownSource, known_source
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
@@ -21,6 +22,8 @@ class Source(models.Model):
     stated_url = models.CharField(max_length=2000, blank=True, editable=False)
     stated_license = models.CharField(max_length=200, blank=True, editable=False)
     stated_attribution = models.CharField(max_length=2000, blank=True, editable=False)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return self.terms.name
@@ -42,6 +45,8 @@ class Project(models.Model):
     text = models.TextField(blank=True, editable=False)
     run_count = models.PositiveIntegerField(default=0)
 
+    shown_on = EVERY_PAGE
+
     class Meta:
         indexes = [models.Index(fields=["-run_count", "slug"])]
 
@@ -62,6 +67,8 @@ class Operation(Manifested):
     reference_digest = KeyField(max_length=71, blank=True, db_index=True)
     run_count = models.PositiveIntegerField(default=0)
 
+    shown_on = EVERY_PAGE
+
     class Meta:
         indexes = [models.Index(fields=["-run_count", "slug"]), models.Index(fields=["family", "-run_count", "slug"])]
 
@@ -78,6 +85,8 @@ class Alias(models.Model):
     operation = models.ForeignKey(Operation, models.PROTECT, related_name="aliases", db_index=False)
     name = models.CharField(max_length=200)
 
+    shown_on = EVERY_PAGE
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["operation", "name"], name="alias_once")]
 
@@ -93,6 +102,8 @@ class Workload(Manifested):
     # Separated by spaces.
     dtypes = models.TextField(blank=True)
     correctness_key = KeyField(max_length=71)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return self.summary
@@ -113,6 +124,8 @@ class Implementation(Manifested):
     license = models.CharField(max_length=200, blank=True)
     source_digest = KeyField(max_length=71, blank=True, db_index=True)
 
+    shown_on = EVERY_PAGE
+
     class Meta:
         indexes = [models.Index(fields=["slug", "digest"]), models.Index(fields=["project", "slug", "digest"])]
 
@@ -128,6 +141,8 @@ class Protocol(Manifested):
     digest = KeyField(max_length=71, primary_key=True)
     title = models.CharField(max_length=200)
 
+    shown_on = EVERY_PAGE
+
     def __str__(self) -> str:
         return self.title
 
@@ -136,6 +151,8 @@ class Environment(Manifested):
     manifest: Manifest[ExecutionEnvironment]
     digest = KeyField(max_length=71, primary_key=True)
     title = models.CharField(max_length=200)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return self.title

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from backplane.links import absolute, url_for
+from backplane.shown_on import EVERY_PAGE, CachedPages
 from kernelindex_kit.policy.evidence import is_stale
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.sources import RERUNS
@@ -16,6 +17,9 @@ from kernelindex_kit.records.manifest import Manifest
 from runs.models.groups import Group
 from runs.models.manifested import KeyField, Manifested
 from runs.models.records import Implementation, Source
+
+# For a model with a `run`. A view that reads such a model calls `depends_on(request, run.scope)` first.
+PAGES_OF_ITS_RUN = CachedPages("run", key="run_id")
 
 RELATED = (
     "standing",
@@ -79,6 +83,7 @@ class Run(Manifested):
     )
 
     objects = RunQuerySet.as_manager()
+    shown_on = EVERY_PAGE
 
     class Meta:
         indexes = [
@@ -129,8 +134,8 @@ class Run(Manifested):
 
 
 def run_scope(run_id: UUID) -> str:
-    """The stamp of what is said and asked about one run: notes, reports and reruns."""
-    return f"run:{run_id}"
+    """What is said and asked about one run, which has a lock and a stamp of its own: notes, reports and reruns."""
+    return f"{PAGES_OF_ITS_RUN.scope}:{run_id}"
 
 
 class RunAlias(models.Model):
@@ -138,6 +143,8 @@ class RunAlias(models.Model):
 
     key = KeyField(max_length=71, primary_key=True)
     run = models.ForeignKey(Run, models.PROTECT, related_name="aliases")
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return str(self.key)

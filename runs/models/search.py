@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from backplane.shown_on import EVERY_PAGE
 from runs.models.manifested import KeyField
 from runs.models.records import Operation
 
@@ -17,6 +18,8 @@ class Listing(models.Model):
     runs_read = models.PositiveIntegerField(default=0)
     read_up_to = models.DateTimeField(null=True)
 
+    shown_on = EVERY_PAGE
+
     def __str__(self) -> str:
         return f"listing {self.number}"
 
@@ -28,6 +31,8 @@ class Term(models.Model):
     sense = KeyField(max_length=220)
     # A compressed bitmap, with a bit for each `Listing.number`.
     operations = models.BinaryField()
+
+    shown_on = EVERY_PAGE
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["text", "sense"], name="term_once")]
@@ -41,6 +46,8 @@ class Spelling(models.Model):
 
     form = KeyField(max_length=100, db_index=True)
     word = KeyField(max_length=100)
+
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return f"{self.form} for {self.word}"

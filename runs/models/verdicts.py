@@ -1,6 +1,7 @@
 from django.db import models
 
 from accounts.models import User
+from backplane.shown_on import EVERY_PAGE
 from kernelindex_kit.policy.evidence import Outcome
 from runs.models.runs import Run
 
@@ -29,6 +30,7 @@ class Verdict(models.Model):
     overruled = models.BooleanField(default=False)
 
     objects = VerdictQuerySet.as_manager()
+    shown_on = EVERY_PAGE
 
     def __str__(self) -> str:
         return f"{self.get_outcome_display()}: {self.run}"

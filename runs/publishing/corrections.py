@@ -14,13 +14,13 @@ from runs.following import tell_followers
 from runs.models import Artifact, Dispute, Run
 from runs.models.runs import RELATED
 from runs.publishing import dependents
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import groups_resting_on, refresh_groups
 
 
 def retract_run(*, run: Run, actor: User, reason: str) -> None:
     """The reason is public: the run's page and its citations state it."""
-    with catalog_write():
+    with catalog_lock():
         run.refresh_from_db(fields=["retracted_at"])
         if run.retracted_at:
             raise Refusal("This run is already retracted.")
@@ -31,7 +31,7 @@ def retract_run(*, run: Run, actor: User, reason: str) -> None:
 
 def retract_runs(*, runs: QuerySet[Run], decision: Decision) -> None:
     """Those of `runs` that still stand, all by one decision."""
-    with catalog_write():
+    with catalog_lock():
         runs.filter(retracted_at=None).update(retracted_at=decision.made_at, retraction_reason=decision.reason)
         retracted = runs.filter(retracted_at=decision.made_at)
         refresh_groups(_groups_resting_on_runs(retracted))
@@ -48,14 +48,14 @@ def announce_retraction(run: Run) -> None:
 
 
 def reinstate_run(*, run: Run, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         decision = record_decision(actor=actor, action="reinstate", target=run, reason=reason)
         if not reinstate_runs(runs=Run.objects.filter(pk=run.pk), reason=decision.reason):
             raise Refusal("This run is not retracted.")
 
 
 def reinstate_runs(*, runs: QuerySet[Run], reason: str) -> int:
-    with catalog_write():
+    with catalog_lock():
         ids = list(runs.filter(retracted_at__isnull=False).values_list("pk", flat=True))
         reinstated = Run.objects.filter(pk__in=ids)
         reinstated.update(retracted_at=None, retraction_reason="", reinstated=True)
@@ -75,7 +75,7 @@ def _groups_resting_on_runs(runs: QuerySet[Run]) -> set[str]:
 
 def set_dispute(*, run: Run, since: datetime | None, topics: str) -> None:
     """With no `since`, the run is no longer disputed."""
-    with catalog_write():
+    with catalog_lock():
         removed, _ = Dispute.objects.filter(run=run).delete()
         if since:
             Dispute.objects.create(run=run, since=since, topics=topics)
@@ -85,7 +85,7 @@ def set_dispute(*, run: Run, since: datetime | None, topics: str) -> None:
 
 def take_down_artifact(*, artifact: Artifact, actor: User, reason: str) -> None:
     """Remove the body for good and keep the digest, so that no import brings it back."""
-    with catalog_write():
+    with catalog_lock():
         if not Artifact.objects.held().filter(pk=artifact.pk).update(text="", removed_at=timezone.now()):
             raise Refusal("This artifact is already taken down.")
         record_decision(actor=actor, action="take down", target=artifact, reason=reason)
@@ -96,7 +96,7 @@ def restore_artifact(*, artifact: Artifact, text: str, actor: User, reason: str)
     """Reverse a takedown. The index kept no copy, so it needs the very same file again."""
     if text_digest(text) != artifact.digest:
         raise Refusal(f"That file is {text_digest(text)}, not {artifact.digest}.", status=400)
-    with catalog_write():
+    with catalog_lock():
         Artifact.objects.filter(pk=artifact.pk).update(text=text, removed_at=None)
         record_decision(actor=actor, action="restore", target=artifact, reason=reason)
         refresh_groups(groups_resting_on([artifact.pk]))

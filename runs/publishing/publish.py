@@ -18,7 +18,7 @@ from kernelindex_kit.records.entries import Record
 from runs.models import Listing, Operation
 from runs.publishing.announcements import announce_records
 from runs.publishing.batch import Batch, Published
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 from runs.search.index import index_operations
 
@@ -35,7 +35,7 @@ def publish(records: Iterable[Record], *, source: str = "", submitter: User | No
 
     `source` replaces the source that each run names. Other writers wait until it is done.
     """
-    with catalog_write():
+    with catalog_lock():
         published = _write(batches_of(records), source=source, submitter=submitter)
         index_operations(published.operations)
     return published
@@ -80,7 +80,7 @@ def batches_of(records: Iterable[Record]) -> Iterator[list[Record]]:
 @contextmanager
 def _turn() -> Iterator[None]:
     give_way()
-    with catalog_write():
+    with catalog_lock():
         yield
 
 

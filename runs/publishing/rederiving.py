@@ -26,7 +26,7 @@ from runs.models import (
 )
 from runs.publishing import rows
 from runs.publishing.entries import implementation_rows
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 
 RECORDS_AT_ONCE = 500
@@ -48,10 +48,10 @@ def rederive_titles() -> None:
 
 def rederive_cards() -> None:
     """Put each group under the card that its environment names. A card that it leaves is still there."""
-    with catalog_write():
+    with catalog_lock():
         update(Gpu, map(rows.card_row, CARDS))
     for keys in key_batches(Group.objects.all(), RECORDS_AT_ONCE):
-        with catalog_write():
+        with catalog_lock():
             groups = list(Group.objects.filter(pk__in=keys).values_list("key", "gpu", "environment"))
             environments = Environment.objects.filter(pk__in={environment for _, _, environment in groups})
             cards = {each.pk: card_of(each.manifest.spec["hardware"]) for each in environments}
@@ -63,7 +63,7 @@ def rederive_cards() -> None:
 
 def rederive_standings() -> None:
     for keys in key_batches(Group.objects.all(), GROUPS_AT_ONCE):
-        with catalog_write():
+        with catalog_lock():
             refresh_groups(keys)
 
 
@@ -72,9 +72,9 @@ def recount_runs() -> None:
     for model, path in ((Operation, "group__operation"), (Project, "implementation__project")):
         counted = Run.objects.filter(**{path: OuterRef("pk")}).values(path).annotate(runs=Count("*")).values("runs")
         for keys in key_batches(model.objects.all(), GROUPS_AT_ONCE):
-            with catalog_write():
+            with catalog_lock():
                 model.objects.filter(pk__in=keys).update(run_count=Coalesce(Subquery(counted), 0))
-    with catalog_write():
+    with catalog_lock():
         tallies = Standing.objects.values_list("run__source", "group__gpu", "evidence").annotate(Count("pk"))
         columns = ("source_id", "gpu_id", "evidence", "runs")
         Tally.objects.all().delete()
@@ -83,7 +83,7 @@ def recount_runs() -> None:
 
 def drop_unused_cards() -> None:
     """Call it once nothing else refers to a card that has lost its groups."""
-    with catalog_write():
+    with catalog_lock():
         Gpu.objects.filter(groups=None).delete()
 
 
@@ -91,7 +91,7 @@ def _rederive_columns(model: type[models.Model], derive: Callable[[models.QueryS
     table = model._default_manager.all()
     columns = {field.attname for field in model._meta.concrete_fields} - _KEPT
     for keys in key_batches(table, RECORDS_AT_ONCE):
-        with catalog_write():
+        with catalog_lock():
             changed = []
             for record, row in derive(table.filter(pk__in=keys)):
                 derived = {column: value for column, value in row.items() if column in columns}

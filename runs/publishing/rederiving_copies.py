@@ -12,14 +12,14 @@ from kernelindex_kit.policy.sameness import BASELINE_SOURCES, baseline_key, nati
 from kernelindex_kit.policy.sources import KERNELBENCH_EVAL, KERNELBENCH_LOCAL
 from runs.models import Run, RunAlias
 from runs.publishing.copies import held_by_key
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 
 
 def rederive_keys() -> None:
     """Give each evaluation sample that came without its kernel the key by which it is known again."""
     runs = Run.objects.filter(source=KERNELBENCH_EVAL, implementation__source_digest="")
     for ids in key_batches(runs, 500):
-        with catalog_write():
+        with catalog_lock():
             specs = {run.pk: run.manifest.spec for run in Run.objects.filter(pk__in=ids)}
             keys = {sameness_key(spec, ""): run_id for run_id, spec in specs.items() if native_source(spec)}
             insert(RunAlias, ({"key": key, "run_id": keys[key]} for key in keys.keys() - held_by_key(keys).keys()))
@@ -28,7 +28,7 @@ def rederive_keys() -> None:
 def supersede_copies() -> None:
     """Leave one run in force for each baseline timing that the index holds several times. Derive standings after it."""
     for timings in batches(_baselines_in_force().items(), 500):
-        with catalog_write():
+        with catalog_lock():
             held = held_by_key([key for key, _ in timings])
             aliases, links = [], []
             for key, copies in timings:

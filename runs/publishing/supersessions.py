@@ -8,7 +8,7 @@ from kernelindex_kit.policy.sources import RERUNS
 from runs.models import Run
 from runs.models.runs import RunQuerySet
 from runs.publishing import dependents
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 
 
@@ -30,7 +30,7 @@ def supersede_run(*, run: Run, by: Run) -> None:
 
 def supersede_runs(*, pairs: Collection[tuple[Run, Run]]) -> None:
     """Each pair is a run and its successor."""
-    with catalog_write():
+    with catalog_lock():
         for run, successor in pairs:
             if reason := why_not_successor(run, workload_digest=successor.group.workload_id):
                 raise Refusal(reason)
@@ -42,7 +42,7 @@ def supersede_runs(*, pairs: Collection[tuple[Run, Run]]) -> None:
 
 
 def lift_supersession(*, run: Run) -> None:
-    with catalog_write():
+    with catalog_lock():
         if not Run.objects.filter(pk=run.pk, superseded_by__isnull=False).update(superseded_by=None):
             raise Refusal("This run is not superseded.")
         refresh_groups([run.group_id])

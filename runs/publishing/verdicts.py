@@ -4,31 +4,31 @@ from django.db.models import QuerySet
 
 from accounts.decisions import record_decision
 from accounts.models import User
-from backplane.stamps import mark_changed
+from backplane.locks import lock_scopes
 from kernelindex_kit.policy.evidence import Outcome
 from runs.models import Group, Verdict
 from runs.publishing.announcements import announce_records
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 
 
 def record_verdict(*, verdict: Verdict) -> None:
-    with catalog_write():
+    with catalog_lock():
         verdict.save(force_insert=True)
-        mark_changed(verdict.run.scope)
+        lock_scopes(verdict.run.scope)
         announce_records(refresh_groups(_groups_of(Verdict.objects.filter(pk=verdict.pk))))
 
 
 def trust_key(*, key_id: str, trusted: bool) -> None:
     """Let the verdicts and measurements that a key signed count, or stop counting."""
-    with catalog_write():
+    with catalog_lock():
         signed = Verdict.objects.filter(key_id=key_id)
         signed.update(trusted=trusted)
         refresh_groups(_groups_of(signed))
 
 
 def overrule_verdict(*, verdict: Verdict, overruled: bool, actor: User, reason: str) -> None:
-    with catalog_write():
+    with catalog_lock():
         record_decision(actor=actor, action="overrule" if overruled else "uphold", target=verdict, reason=reason)
         chosen = Verdict.objects.filter(pk=verdict.pk)
         chosen.update(overruled=overruled)

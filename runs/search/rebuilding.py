@@ -12,7 +12,7 @@ from backplane.batching import key_batches
 from backplane.bulk import batches
 from backplane.turns import give_way
 from runs.models import Listing, Operation, Run, Spelling, Term
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from runs.search.bitmaps import bitmap_of, packed, unpacked
 from runs.search.entries import entries_of
 from runs.search.index import OPERATIONS_PER_WRITE, Holders, index_operations, read_runs_again
@@ -24,13 +24,13 @@ ROWS_AT_ONCE = 1000
 
 def rebuild_index() -> None:
     for digests in key_batches(Operation.objects.all(), OPERATIONS_AT_ONCE):
-        with catalog_write():
+        with catalog_lock():
             read_runs_again(digests)
             index_operations(digests)
     for numbers in key_batches(Listing.objects.all(), OPERATIONS_PER_WRITE):
         _prune_terms(first=numbers[0], last=numbers[-1])
     for keys in key_batches(Spelling.objects.filter(form=F("word")), ROWS_AT_ONCE):
-        with catalog_write():
+        with catalog_lock():
             forget_unused(list(Spelling.objects.filter(pk__in=keys).values_list("word", flat=True)))
 
 
@@ -47,7 +47,7 @@ def _prune_terms(*, first: int, last: int) -> None:
     while some:
         terms = Term.objects.filter(text__in=some)
         if any(_surplus(term, holders) & checked for term in terms):
-            with catalog_write():
+            with catalog_lock():
                 # What has been published to meanwhile is newer than `holders`, and is left alone.
                 unchanged = bitmap_of([number for number, _ in before.intersection(readings.all())])
                 for term in terms.all():

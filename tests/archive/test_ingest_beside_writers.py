@@ -17,7 +17,7 @@ from kernelindex_kit.records.bundle import History
 from kernelindex_kit.records.errors import RecordError
 from runs.models import Listing, Operation, Run, Standing
 from runs.publishing import publish as publishing
-from runs.publishing.lock import catalog_write
+from runs.publishing.lock import catalog_lock
 from tests.records import make_bundle
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -40,7 +40,7 @@ def ingested(records):
 def write_to_the_catalog():
     """Gives the numbers of runs and of standings that a writer finds when it has its turn."""
     try:
-        with catalog_write():
+        with catalog_lock():
             return Run.objects.count(), Standing.objects.count()
     finally:
         connection.close()

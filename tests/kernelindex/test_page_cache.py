@@ -4,7 +4,7 @@ import time
 import pytest
 from django.test import Client
 
-from backplane.stamps import mark_changed
+from backplane.stamps import mark_stale
 from kernelindex import page_cache
 from runs.publishing.corrections import retract_run
 from tests.records import make_run
@@ -34,7 +34,7 @@ def test_a_change_to_one_run_leaves_other_pages_cached(client):
     changed, other = make_run("a"), make_run("b")
     for run in (changed, other):
         client.get(run.get_absolute_url())
-    mark_changed(changed.scope)
+    mark_stale(changed.scope)
     assert client.get(changed.get_absolute_url()).templates
     assert not client.get(other.get_absolute_url()).templates
 

@@ -37,8 +37,8 @@ from accounts.tokens import create_token
 print(create_token(user=User.objects.get(username="admin"), name="test", scopes=["attest"]))
 """
 HOLD_LOCKS = """
-from runs.publishing.lock import catalog_write
-with catalog_write():
+from runs.publishing.lock import catalog_lock
+with catalog_lock():
     list(User.objects.select_for_update())
     print("held", flush=True)
     input()
