@@ -45,7 +45,8 @@ def _flush_past_the_triggers():
         with connection.cursor() as cursor:
             triggers = cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
         drops = [f"DROP TRIGGER {name}" for name, _ in triggers]
-        return flush(operations, [*drops, *statements, *(sql for _, sql in triggers)])
+        creations = [sql for _, sql in triggers]
+        return flush(operations, [*drops, *statements, *creations])
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(BaseDatabaseOperations, "execute_sql_flush", unguarded)
@@ -73,7 +74,8 @@ def export_file(shared):
 def real_catalog(export_file, django_db_setup, django_db_blocker):
     """The public export, loaded once for a module whose tests use `db`. Each test's own changes are rolled back."""
     with django_db_blocker.unblock(), transaction.atomic(), zstandard.open(export_file, "rt") as lines:
-        publish(read_catalog("export", enumerate(map(json.loads, lines), 1)).records)
+        numbered_rows = enumerate(map(json.loads, lines), start=1)
+        publish(read_catalog("export", numbered_rows).records)
         if connection.vendor == "postgresql":
             # Pages are read outside a load's planner settings, and after autovacuum. This transaction never ends.
             connection.cursor().execute("RESET ALL")
@@ -111,9 +113,10 @@ def open_page(browser):
     contexts = []
 
     def opened(base_url, **options):
-        contexts.append(browser.new_context(base_url=base_url, **options))
-        contexts[-1].set_default_timeout(20_000)
-        return contexts[-1].new_page()
+        context = browser.new_context(base_url=base_url, **options)
+        contexts.append(context)
+        context.set_default_timeout(20_000)
+        return context.new_page()
 
     yield opened
     for context in contexts:
@@ -122,6 +125,19 @@ def open_page(browser):
 
 @pytest.fixture
 def index(tmp_path):
-    """A whole index of its own, as `kernelindex serve` runs it. Call `index.start()`."""
+    """A whole index of its own, with no tables yet. `index.start()` runs `kernelindex serve`."""
     with Index(tmp_path) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def migrated_template(tmp_path_factory):
+    with Index(tmp_path_factory.mktemp("template")) as template:
+        template.manage("migrate")
+        yield template
+
+
+@pytest.fixture
+def migrated_index(index, migrated_template):
+    """Gives `index` its tables, which are empty. Copying them saves the seconds that migrating takes."""
+    index.copy_database_of(migrated_template)

@@ -17,7 +17,13 @@ HARNESS_TESTS = Path(__file__).parent / "kit/harness"
 
 # A test with none of these markers is quick: it needs only Python, and `make test` runs it.
 NEEDS = ("browser", "git", "gpu", "harness", "installs", "real_data", "redis", "server", "timed")
-MARKER_OF_FIXTURE = {"browser": "browser", "index": "server", "shared": "real_data", "release_code": "git"}
+MARKER_OF_FIXTURE = {
+    "browser": "browser",
+    "index": "server",
+    "migrated_template": "server",
+    "release_code": "git",
+    "shared": "real_data",
+}
 
 
 def pytest_addoption(parser):

@@ -1,7 +1,5 @@
 """Made-up records and people for tests."""
 
-from dataclasses import replace
-
 from allauth.account.models import EmailAddress
 from django.utils import timezone
 
@@ -41,46 +39,23 @@ def make_bundle(
     figure=None,
     **history,
 ):
-    """`code` and `samples` are texts for the index to hold. `figure` is a (value, unit) in place of a time."""
-    files = []
-    tensor = {"shape": ["n"], "dtype": "bf16"}
-    operation = OPERATION.build(
-        {"name": slug_of(operation), "title": operation},
-        {
-            "family": "norm",
-            "axes": {"n": {"role": "variable", "type": "integer"}},
-            "inputs": [{"name": "x", "tensor": tensor}],
-            "outputs": [{"name": "y", "tensor": tensor}],
-            "semantics": {"expression": operation, "mutation": "none", "determinism": "deterministic"},
-        },
-    )
-    workload = WORKLOAD.build(
-        {"name": "case"},
-        {
-            "operationSpecDigest": operation.digest,
-            "axes": {"n": size},
-            "tensors": {"x": {"shape": [size], "dtype": "bf16"}},
-            "correctness": {"comparator": "allclose"},
-        },
-    )
-    revision = {
-        "projectRevision": {"version": name[:100]},
-        "operation": {"specDigest": operation.digest},
-        "callable": {"language": "python"},
-        "support": {"hardwareArchitectures": [], "dtypes": []},
-        "licensing": {"declared": "MIT"},
-    }
-    if code:
-        files.append(File.of("source", "kernel.py", "text/x-python", code))
-        revision["source"] = {"contentDigest": files[-1].digest, "fileName": "kernel.py"}
-    implementation = IMPLEMENTATION.build(
-        {"name": slug_of(name), "title": name, "authors": [{"name": author}]}, revision
-    )
+    """A run of a norm over `size` numbers, by the kernel `name`, that took `ns`.
+
+    `code` and `samples` are texts for the index to hold. `figure` is a (value, unit) in place of a time. Any other
+    keyword is a field of the bundle's `History`.
+    """
+    code_file = File.of("source", "kernel.py", "text/x-python", code) if code else None
+    samples_file = File.of("raw_samples", "samples.json", "application/json", samples) if samples else None
+
+    operation = _operation(operation)
+    workload = _workload(operation, size)
+    implementation = _implementation(operation, name, author, code_file)
     protocol = PROTOCOL.build(
         {"name": "test"},
         {"harness": {"name": "test"}, "measurement": {"timer": "cuda_events", "primaryStatistic": "mean"}},
     )
     environment = ENVIRONMENT.build({"name": "test"}, {"hardware": hardware_named(gpu), "software": {}})
+
     spec = {
         "implementationDigest": implementation.digest,
         "workloadDigest": workload.digest,
@@ -90,20 +65,66 @@ def make_bundle(
         "observedAt": observed,
     }
     if figure:
-        spec["measurements"] = [{"metric": "rate", "statistic": "mean", "value": figure[0], "unit": figure[1]}]
+        value, unit = figure
+        spec["measurements"] = [{"metric": "rate", "statistic": "mean", "value": value, "unit": unit}]
     elif ns is not None:
-        latency = {"mean": ns} | ({"confidence95": list(interval)} if interval else {})
-        spec["timing"] = {"primaryStatistic": "mean", "samples": 100, "latencyNs": latency}
-    if samples:
-        files.append(File.of("raw_samples", "samples.json", "application/json", samples))
-        spec["evidence"] = {"rawSamples": files[-1].ref}
+        spec["timing"] = _timing(ns, interval)
+    if samples_file:
+        spec["evidence"] = {"rawSamples": samples_file.ref}
     if source:
         spec["sourceNative"] = {"source": source}
-    bundle = Bundle(RUN.build({"name": "run"}, spec), protocol, environment, operation, workload, implementation)
-    return replace(bundle, artifacts=tuple(files), history=History(**history))
+    run = RUN.build({"name": "run"}, spec)
+
+    files = tuple(file for file in (code_file, samples_file) if file)
+    return Bundle(
+        run, protocol, environment, operation, workload, implementation, artifacts=files, history=History(**history)
+    )
+
+
+def _operation(title):
+    tensor = {"shape": ["n"], "dtype": "bf16"}
+    spec = {
+        "family": "norm",
+        "axes": {"n": {"role": "variable", "type": "integer"}},
+        "inputs": [{"name": "x", "tensor": tensor}],
+        "outputs": [{"name": "y", "tensor": tensor}],
+        "semantics": {"expression": title, "mutation": "none", "determinism": "deterministic"},
+    }
+    return OPERATION.build({"name": slug_of(title), "title": title}, spec)
+
+
+def _workload(operation, size):
+    spec = {
+        "operationSpecDigest": operation.digest,
+        "axes": {"n": size},
+        "tensors": {"x": {"shape": [size], "dtype": "bf16"}},
+        "correctness": {"comparator": "allclose"},
+    }
+    return WORKLOAD.build({"name": "case"}, spec)
+
+
+def _implementation(operation, name, author, code_file):
+    spec = {
+        "projectRevision": {"version": name[:100]},
+        "operation": {"specDigest": operation.digest},
+        "callable": {"language": "python"},
+        "support": {"hardwareArchitectures": [], "dtypes": []},
+        "licensing": {"declared": "MIT"},
+    }
+    if code_file:
+        spec["source"] = {"contentDigest": code_file.digest, "fileName": "kernel.py"}
+    return IMPLEMENTATION.build({"name": slug_of(name), "title": name, "authors": [{"name": author}]}, spec)
+
+
+def _timing(ns, interval):
+    latency = {"mean": ns}
+    if interval:
+        latency["confidence95"] = list(interval)
+    return {"primaryStatistic": "mean", "samples": 100, "latencyNs": latency}
 
 
 def make_run(*args, submitter=None, **kwargs):
+    """Publishes what `make_bundle` makes of these arguments."""
     bundle = make_bundle(*args, **kwargs)
     publish([bundle], source="community" if submitter else "", submitter=submitter)
     return Run.objects.whole().get(digest=bundle.run.digest)
@@ -118,4 +139,5 @@ def make_verdict(run, outcome="reproduced", operator="one", **fields):
 
 
 def fresh(run):
+    """The run as it is stored now."""
     return Run.objects.whole().get(pk=run.pk)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -120,10 +121,19 @@ class Index(ExitStack):
         self.env["REDIS_URL"] = self.redis.url
 
     def _create_database(self, server_url):
-        name = f"index_{os.getpid()}_{self.port}"
-        _execute(server_url, f"CREATE DATABASE {name}")
-        self.callback(_execute, server_url, f"DROP DATABASE {name} WITH (FORCE)")
-        self.env["DATABASE_URL"] = urlsplit(server_url)._replace(path=name).geturl()
+        self._server_url = server_url
+        self._database = f"index_{os.getpid()}_{self.port}"
+        _execute(server_url, f"CREATE DATABASE {self._database}")
+        self.callback(_execute, server_url, f"DROP DATABASE {self._database} WITH (FORCE)")
+        self.env["DATABASE_URL"] = urlsplit(server_url)._replace(path=self._database).geturl()
+
+    def copy_database_of(self, other):
+        """Replaces this index's database by a copy of another's. Neither may be running."""
+        if "DATABASE_URL" in self.env:
+            _execute(self._server_url, f"DROP DATABASE {self._database}")
+            _execute(self._server_url, f"CREATE DATABASE {self._database} TEMPLATE {other._database}")
+        else:
+            shutil.copytree(other.folder / "data", self.folder / "data", ignore=shutil.ignore_patterns("secret-key"))
 
     def command_line(self, *arguments):
         return [*self.command, *map(str, arguments)]

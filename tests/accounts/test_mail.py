@@ -85,6 +85,7 @@ print(client.session.session_key, note.pk, note.run_id)
 """
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_a_real_index_takes_posts_with_smtp_and_redis_down_and_mails_afterwards(index, settings, smtp):
     index.env["EMAIL_URL"] = f"smtp://127.0.0.1:{settings.EMAIL_PORT}"
     session, note, run = index.start().shell(TWO_MEMBERS).split()
@@ -177,6 +178,7 @@ def test_workers_at_once_send_each_message_once(transactional_db, user, smtp):
     assert len(received) == len({message["Subject"] for message in received}) == 20
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_by_default_a_working_link_is_printed_in_the_terminal(index):
     with httpx.Client(base_url=index.start().url) as visitor:
         visitor.get("/accounts/signup/")

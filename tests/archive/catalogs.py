@@ -24,7 +24,8 @@ def rows_of(text):
 
 
 def rows_here():
-    write_export(file := io.BytesIO(), compressed=False)
+    file = io.BytesIO()
+    write_export(file, compressed=False)
     return rows_of(file.getvalue())
 
 

@@ -49,6 +49,7 @@ def everything(starter, user, admin):
     return claim, runner
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_an_export_carries_all_but_trust_into_an_index_on_the_other_database_and_back(everything, index, tmp_path):
     claim, runner = everything
     call_command("export", tmp_path / "ours.jsonl.zst")

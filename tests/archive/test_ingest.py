@@ -88,6 +88,7 @@ call_command("ingest", "{}")
 """
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_an_ingest_that_was_killed_or_ran_beside_another_ends_like_any_other(index, tmp_path):
     bundles = [make_bundle(f"kernel {n}", 1000 + n % 90, size=1 + n % 3) for n in range(600)]
     whole = export_of(bundles, tmp_path / "whole.jsonl")
@@ -95,7 +96,6 @@ def test_an_ingest_that_was_killed_or_ran_beside_another_ends_like_any_other(ind
     (part := tmp_path / "part.jsonl").write_text("".join(lines[:-300] + lines[-1:]))
     call_command("ingest", whole)
 
-    index.manage("migrate")
     assert index.manage("shell", "-c", KILLED_MIDWAY.format(whole), check=False).returncode == -signal.SIGKILL
     runs, standings = map(int, index.shell("print(Run.objects.count(), Standing.objects.count())").split())
     assert 200 < runs == standings <= 300

@@ -5,8 +5,11 @@ import re
 
 
 def words(response):
-    text = response.text if hasattr(response, "status_code") else response
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", text.partition("</head>")[2] or text)).split())
+    """The text of a response's body, or of a piece of HTML, with one space between its words."""
+    markup = response if isinstance(response, str) else response.text
+    body = markup.split("</head>", 1)[-1]
+    text = html.unescape(re.sub(r"<[^>]+>", " ", body))
+    return " ".join(text.split())
 
 
 def section(response, name):
@@ -14,4 +17,6 @@ def section(response, name):
 
 
 def rows(response, name):
-    return [words(row) for row in re.findall(r"<tr[^>]*>\s*<td.*?</tr>", section(response, name), re.DOTALL)]
+    """The text of each row of the tables in a section, without their heads."""
+    found = re.findall(r"<tr[^>]*>\s*<td.*?</tr>", section(response, name), re.DOTALL)
+    return [words(row) for row in found]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from threading import Barrier
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urldefrag, urljoin, urlsplit
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -42,9 +42,21 @@ class Form:
 
 
 class FormReader(HTMLParser):
+    """Collects a page's POST forms, each with the values that it would send untouched."""
+
+    # A browser sends these only once someone has chosen them.
+    UNSET_INPUTS = ("radio", "checkbox", "submit", "file")
+
     def __init__(self, url):
         super().__init__()
-        self.url, self.forms, self.form, self.button = url, [], None, None
+        self.url = url
+        self.forms = []
+        # The form and the button whose end tags are still to come.
+        self.form = None
+        self.button = None
+        # An option belongs to the field that was named last.
+        self.latest_name = None
+        # A button can lie outside its form, and even before it.
         self.buttons_by_form_id = defaultdict(list)
 
     def handle_starttag(self, tag, attributes):
@@ -52,24 +64,34 @@ class FormReader(HTMLParser):
         if tag == "button" and attributes.get("type") != "button":
             self.button = self.read_button(attributes)
         elif tag == "input" and attributes.get("type") == "submit":
-            self.read_button(attributes).label = attributes.get("value", "")
+            button = self.read_button(attributes)
+            button.label = attributes.get("value", "")
+
         if tag == "form" and attributes.get("method", "").lower() == "post":
-            self.form = Form(urljoin(self.url, attributes.get("action") or "").partition("#")[0])
-            self.forms.append(self.form)
-            if form_id := attributes.get("id"):
-                self.form.buttons = self.buttons_by_form_id[form_id]
+            self.read_form(attributes)
         elif self.form and tag == "option":
             self.form.values.setdefault(self.latest_name, attributes.get("value"))
-        elif self.form and (name := attributes.get("name")):
-            self.form.names.add(name)
-            self.latest_name = name
-            if tag == "input" and attributes.get("type") not in ("radio", "checkbox", "submit", "file"):
-                self.form.values[name] = attributes.get("value") or ""
+        elif self.form and attributes.get("name"):
+            self.read_field(tag, attributes)
+
+    def read_form(self, attributes):
+        action = urljoin(self.url, attributes.get("action") or "")
+        self.form = Form(urldefrag(action).url)
+        self.forms.append(self.form)
+        if attributes.get("id"):
+            self.form.buttons = self.buttons_by_form_id[attributes["id"]]
+
+    def read_field(self, tag, attributes):
+        name = attributes["name"]
+        self.form.names.add(name)
+        self.latest_name = name
+        if tag == "input" and attributes.get("type") not in self.UNSET_INPUTS:
+            self.form.values[name] = attributes.get("value") or ""
 
     def read_button(self, attributes):
         button = Button(attributes.get("name", ""))
-        if form_id := attributes.get("form"):
-            self.buttons_by_form_id[form_id].append(button)
+        if attributes.get("form"):
+            self.buttons_by_form_id[attributes["form"]].append(button)
         elif self.form:
             self.form.buttons.append(button)
         return button
@@ -93,8 +115,9 @@ def new_browser(user=None):
 
 
 def address_of(page):
+    path = page.request["PATH_INFO"]
     query = page.request.get("QUERY_STRING")
-    return page.request["PATH_INFO"] + (f"?{query}" if query else "")
+    return f"{path}?{query}" if query else path
 
 
 def forms_on(page):
@@ -109,8 +132,9 @@ def fill(page, to="", **typed):
     forms = forms_on(page)
     fitting = [form for form in forms if typed.keys() <= form.names and urlsplit(form.action).path.endswith(to)]
     assert fitting, f"No such form on {address_of(page)}, which has {forms}"
-    fitting[0].values.update(typed)
-    return fitting[0]
+    form = fitting[0]
+    form.values.update(typed)
+    return form
 
 
 def submit(client, page, to="", **typed):
@@ -121,6 +145,7 @@ def submit(client, page, to="", **typed):
 
 
 def twin_of(client):
+    """A second client with the same cookies, as for a second click in one browser."""
     twin = new_browser()
     twin.cookies = copy.deepcopy(client.cookies)
     return twin

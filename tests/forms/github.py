@@ -28,11 +28,18 @@ class GitHub(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.profile = {"id": 7, "login": "octo", "name": "Octo Cat", "email": None}
         self.addresses = [{"email": "octo@example.org", "primary": True, "verified": True, "visibility": "private"}]
-        self.consents = self.working = self.has_verified_address = True
-        self.codes, self.tokens = {}, {}
+        self.consents = True
+        self.working = True
+        self.has_verified_address = True
+        # For each code, the query that asked for it.
+        self.codes = {}
+        # For each token, its scopes.
+        self.tokens = {}
 
     def callback_for(self, browser, start):
-        leaving = fill(browser.get(start, follow=True), "/github/login/").send(browser)
+        """Presses the GitHub button on the page `start`, and gives the address that GitHub sends the browser to."""
+        page = browser.get(start, follow=True)
+        leaving = fill(page, "/github/login/").send(browser)
         return httpx.get(leaving.url, trust_env=False).headers["Location"]
 
     def sign_in(self, browser, start="/accounts/login/"):
@@ -44,7 +51,8 @@ class Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         if url.path == PATHS["authorize_url"]:
             return self.authorize(dict(parse_qsl(url.query)))
-        scopes = self.server.tokens.get(self.headers.get("Authorization", "").partition(" ")[2])
+        _, _, token = self.headers.get("Authorization", "").partition(" ")
+        scopes = self.server.tokens.get(token)
         if not self.server.working:
             return self.reply(503, {"message": "Service Unavailable"})
         if scopes is None:
@@ -58,17 +66,21 @@ class Handler(BaseHTTPRequestHandler):
     def authorize(self, asked):
         if asked["client_id"] != APP["client_id"]:
             return self.reply(404, {"message": "Not Found"})
-        answer = {"error": "access_denied"}
+        answer = {"state": asked["state"]}
         if self.server.consents:
-            answer = {"code": secrets.token_hex(10)}
-            self.server.codes[answer["code"]] = asked
+            code = secrets.token_hex(10)
+            self.server.codes[code] = asked
+            answer["code"] = code
+        else:
+            answer["error"] = "access_denied"
         self.send_response(302)
-        self.send_header("Location", f"{asked['redirect_uri']}?{urlencode(answer | {'state': asked['state']})}")
+        self.send_header("Location", f"{asked['redirect_uri']}?{urlencode(answer)}")
         return self.end_headers()
 
     def do_POST(self):
         """A code works once. A refusal has status 200, and a reply is form-encoded unless JSON is asked for."""
-        sent = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        sent = dict(parse_qsl(body.decode()))
         asked = self.server.codes.pop(sent.get("code"), None)
         if (sent.get("client_id"), sent.get("client_secret")) != (APP["client_id"], APP["secret"]):
             answer = {"error": "incorrect_client_credentials"}
@@ -87,7 +99,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json" if as_json else "application/x-www-form-urlencoded")
         self.end_headers()
-        self.wfile.write((json.dumps(document) if as_json else urlencode(document)).encode())
+        body = json.dumps(document) if as_json else urlencode(document)
+        self.wfile.write(body.encode())
 
     def log_message(self, *details):
         pass

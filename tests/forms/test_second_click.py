@@ -161,6 +161,7 @@ def test_in_a_browser_a_double_click_on_follow_does_not_press_the_unfollow_that_
     assert user.follows.count() == 1
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_a_real_index_answers_each_of_many_clicks_on_sign_up(index):
     with httpx.Client(base_url=index.start().url, timeout=60) as visitor:
         token = re.search(r'csrfmiddlewaretoken" value="(\w+)', visitor.get("/accounts/signup/").text)[1]

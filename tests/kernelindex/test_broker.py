@@ -73,8 +73,8 @@ def spoiled(whole):
             yield json.dumps(changed).encode()
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_no_message_ends_the_worker_of_the_index(index):
-    index.manage("migrate")
     queue = Queue(index, "index")
     harmless, last = queue.message_for("archive.sync_due"), queue.message_for("accounts.send_mail")
     index.shell(WAITING_MAIL)

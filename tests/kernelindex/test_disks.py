@@ -19,8 +19,9 @@ call_command("backup", "{}")
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory):
+def prepared(tmp_path_factory, migrated_template):
     with Index(tmp_path_factory.mktemp("prepared")) as index:
+        index.copy_database_of(migrated_template)
         index.manage("prepare")
         yield index
 

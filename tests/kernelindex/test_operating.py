@@ -6,7 +6,6 @@ import secrets
 import stat
 import subprocess
 import sys
-from contextlib import suppress
 
 import httpx
 import psutil
@@ -20,7 +19,7 @@ from django.utils.module_loading import import_string
 
 from runs.starter import starter_bundles
 from tests.records import PASSWORD
-from tests.servers import ROOT, Index, stop, wait_for
+from tests.servers import ROOT, Index, still_running, stop, wait_for
 
 RUN = f"/runs/{starter_bundles()[0].run.digest}"
 PUBLIC = {
@@ -63,13 +62,8 @@ def test_serve_starts_everything_from_nothing_and_stops_everything(index, tmp_pa
     assert len(children) >= 4
     stop(index.process)
     assert index.process.returncode == 0
-    wait_for(lambda: not any(map(_running, children)), seconds=10)
+    wait_for(lambda: not still_running(children), seconds=10)
     assert "password" not in index.manage("prepare").stdout
-
-
-def _running(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def test_the_commands_of_the_compose_file_run_an_index(index):
@@ -146,6 +140,7 @@ def test_no_key_of_a_mailed_link_is_logged(db, settings, caplog, form):
     assert "s3cret" not in caplog.text
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_a_backup_restores_into_a_new_index_and_never_over_one(index, tmp_path_factory):
     index.manage("prepare")
     backup = index.folder / "backup.tar.gz"

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import psutil
@@ -14,7 +14,7 @@ import pytest
 
 from kernelindex.errors import MOST_REQUEST_BYTES
 from runs.starter import starter_bundles
-from tests.servers import UPLOAD, Index, free_port, stalled, wait_for
+from tests.servers import UPLOAD, Index, free_port, stalled, still_running, wait_for
 
 pytestmark = pytest.mark.server
 
@@ -46,9 +46,10 @@ with catalog_lock():
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, migrated_template):
     """One web process, so that every request meets the same threads."""
     with Index(tmp_path_factory.mktemp("site")) as index:
+        index.copy_database_of(migrated_template)
         index.log.write_text(index.manage("prepare").stdout)
         index.shell(LARGE_EXPORT)
         yield index.start("--only", "web", "--processes", 1)
@@ -175,15 +176,7 @@ def test_an_index_without_an_address_is_not_opened_to_other_machines(index):
     assert "set KERNELINDEX_URL" in index.log.read_text()
 
 
-def running(processes):
-    alive = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.status() != psutil.STATUS_ZOMBIE:
-                alive.append(process)
-    return alive
-
-
+@pytest.mark.usefixtures("migrated_index")
 def test_a_part_that_dies_is_started_again_ever_more_slowly_and_a_killed_serve_leaves_nothing(index):
     index.start()
     for name in ("worker", "worker", "granian"):
@@ -195,5 +188,5 @@ def test_a_part_that_dies_is_started_again_ever_more_slowly_and_a_killed_serve_l
 
     everything = psutil.Process(index.process.pid).children(recursive=True)
     index.process.kill()
-    wait_for(lambda: not running(everything), 20)
+    wait_for(lambda: not still_running(everything), 20)
     assert httpx.get(index.start("--only", "web", "--processes", 1).url + RUN, timeout=60).status_code == 200

@@ -21,17 +21,24 @@ from runs.models import Run
 from runs.publishing.publish import publish
 
 SPIN = Path(__file__).parents[1] / "kit/harness/fixtures/spin.py"
-GPU, HARDWARE = "NVIDIA H100 80GB HBM3", "nvidia-h100-80gb-hbm3"
+GPU = "NVIDIA H100 80GB HBM3"
+HARDWARE = "nvidia-h100-80gb-hbm3"
 _STATUSES = {"passed": "passed", "failed": "incorrect_numerical", "unproven": "incomplete_evidence"}
 
 
 def make_measurement(subject, ns=5_000_000, *, gpu=GPU, check="passed", size=1024, software=None, **fields):
     """Of the spinning kernel. `subject` is a claim, or anything else with an operation and an implementation."""
-    case = {"id": "", "inputs": [{"shape": [size], "dtype": "fp32"}], "values": {"size": size, "milliseconds": 5}}
+    passed = check == "passed"
+    case = {
+        "id": "",
+        "inputs": [{"shape": [size], "dtype": "fp32"}],
+        "values": {"size": size, "milliseconds": 5},
+        "samplesNs": [ns - 10, ns, ns + 10] if passed else [],
+    }
     return {
         "status": _STATUSES[check],
-        "check": {"outcome": check, "reason": "" if check == "passed" else "The output differs.", "checkedCalls": 3},
-        "cases": [case | {"samplesNs": [ns - 10, ns, ns + 10] if check == "passed" else []}],
+        "check": {"outcome": check, "reason": "" if passed else "The output differs.", "checkedCalls": 3},
+        "cases": [case],
         "busyShare": 0.99,
         "referenceDigest": reference_digest(subject.operation.spec),
         "sourceDigest": source_digest(subject.implementation.spec),
@@ -40,19 +47,34 @@ def make_measurement(subject, ns=5_000_000, *, gpu=GPU, check="passed", size=102
         "sandboxed": True,
         "telemetry": {},
         "log": "",
-        "observedAt": f"{time.strftime('%FT%T', time.gmtime())}.{time.time_ns() % 10**9:09}Z",
-    } | fields
+        "observedAt": _now(),
+        **fields,
+    }
+
+
+def _now():
+    """To the nanosecond, so that no two measurements have one digest."""
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    return f"{time.strftime('%FT%T', time.gmtime(seconds))}.{nanoseconds:09}Z"
 
 
 def claim_bundle(ns=5_000_000, *, problem=SPIN, candidate=None, **measured):
     subject = module_subject(problem, candidate)
-    manifests = subject.operation, subject.workload, subject.implementation
-    return bundle_of(make_measurement(subject, ns, **measured), *manifests, subject.files)
+    measurement = make_measurement(subject, ns, **measured)
+    return bundle_of(measurement, subject.operation, subject.workload, subject.implementation, subject.files)
 
 
 def make_claim(*args, **kwargs):
-    b = claim_bundle(*args, **kwargs)
-    return Claim(b.run, b.protocol, b.environment, b.operation, b.workload, b.implementation, b.artifacts)
+    bundle = claim_bundle(*args, **kwargs)
+    return Claim(
+        bundle.run,
+        bundle.protocol,
+        bundle.environment,
+        bundle.operation,
+        bundle.workload,
+        bundle.implementation,
+        bundle.artifacts,
+    )
 
 
 def publish_claim(*args, source="examples", submitter=None, **kwargs):
@@ -86,6 +108,8 @@ def rerun_fully(run, runner, *args, **kwargs):
 
 
 def post_as(client, runner, endpoint, document, *, clock=0):
-    path, body = f"/api/runner/{endpoint}", json.dumps(document).encode()
+    """A request that the runner has signed, by a clock that is `clock` seconds ahead."""
+    path = f"/api/runner/{endpoint}"
+    body = json.dumps(document).encode()
     header = authorization(runner.key, path, body, int(time.time()) + clock)
     return client.post(path, body, "application/json", headers={"Authorization": header})

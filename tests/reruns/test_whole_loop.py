@@ -26,6 +26,7 @@ approve_rerun(rerun=Rerun.objects.get(state="requested"), actor=User.objects.get
 """
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_an_honest_claim_becomes_verified_and_one_three_times_too_fast_does_not(index, tmp_path):
     index.start()
     (examples := tmp_path / "examples").mkdir()

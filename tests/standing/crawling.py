@@ -31,52 +31,76 @@ def routes(patterns=None, prefix=""):
 
 def starting_points(client, names, query):
     """Each route with the first of `names` that fills it, and with `query`. Links lead to those with more blanks."""
-    documented = api.get_openapi_schema()["paths"]
     for route in dict.fromkeys(routes()):
-        blanks = len(_PARAMETER.findall(route))
         is_ours = not route.startswith(("/admin/", "/accounts/"))
+        blanks = len(_PARAMETER.findall(route))
         if blanks == 0:
             path = route
-        elif blanks == 1 and is_ours and (name := _name_for(client, route, names)):
-            path = _PARAMETER.sub(str(names[name]), route)
+        elif blanks == 1 and is_ours:
+            path = _filled(client, route, names)
         else:
+            path = None
+        if path is None:
             continue
-        if operation := documented.get(re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route), {}).get("get"):
-            taken = [parameter["name"] for parameter in operation["parameters"] if parameter["name"] in query]
+
+        parameters = _api_parameters(route)
+        if parameters is not None:
             yield path
-            yield from (f"{path}?{urlencode({name: query[name]}, doseq=True)}" for name in taken)
-        elif is_ours and not blanks:
+            for name in parameters:
+                if name in query:
+                    yield f"{path}?{urlencode({name: query[name]}, doseq=True)}"
+        elif is_ours and blanks == 0:
             # A page ignores the parameters that it has no use for.
             yield f"{path}?{urlencode(query, doseq=True)}"
         else:
             yield path
 
 
-def _name_for(client, route, names):
+def _api_parameters(route):
+    """The names of the parameters that a GET of an API route takes. None for any other route."""
+    openapi_path = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route)
+    operation = api.get_openapi_schema()["paths"].get(openapi_path, {}).get("get")
+    if operation is None:
+        return None
+    return [parameter["name"] for parameter in operation["parameters"]]
+
+
+def _filled(client, route, names):
+    """The route with its blank filled by the first of `names` that gives a page, if any does."""
+    paths = {name: _PARAMETER.sub(str(value), route) for name, value in names.items()}
     if route not in _NAME_BY_ROUTE:
-        paths = {name: _PARAMETER.sub(str(value), route) for name, value in names.items()}
-        found = (name for name, path in paths.items() if is_valid_path(path) and client.get(path).status_code != 404)
-        _NAME_BY_ROUTE[route] = next(found, None)
-    return _NAME_BY_ROUTE[route]
+        fitting = (name for name, path in paths.items() if is_valid_path(path) and client.get(path).status_code != 404)
+        _NAME_BY_ROUTE[route] = next(fitting, None)
+    return paths.get(_NAME_BY_ROUTE[route])
 
 
 def crawl(clients, addresses):
     """Each address with its reply, to the first of `clients` that may see it."""
-    queue, seen, kinds = deque(addresses), set(addresses), Counter()
-    seen |= {urlsplit(address).path for address in addresses}
+    queue = deque(addresses)
+    seen = set(addresses) | {urlsplit(address).path for address in addresses}
+    links_of_kind = Counter()
     while queue:
         address = queue.popleft()
-        responses = (client.get(address) for client in clients)
-        response = next((response for response in responses if response.status_code == 200), None)
+        response = _first_reply(clients, address)
         if response is None or response.streaming:
             continue
         yield address, response
         for link in _links(address, response):
-            if link not in seen and (kind := _kind(link)):
-                seen.add(link)
-                kinds[kind] += 1
-                if kinds[kind] <= OF_EACH_KIND:
-                    queue.append(link)
+            if link in seen:
+                continue
+            seen.add(link)
+            kind = _kind(link)
+            if kind and links_of_kind[kind] < OF_EACH_KIND:
+                links_of_kind[kind] += 1
+                queue.append(link)
+
+
+def _first_reply(clients, address):
+    for client in clients:
+        response = client.get(address)
+        if response.status_code == 200:
+            return response
+    return None
 
 
 def _links(address, response):
@@ -88,6 +112,7 @@ def _links(address, response):
 
 
 def _kind(address):
+    """What addresses that differ only in their values have in common. None for one that is not worth a visit."""
     parts = urlsplit(address)
     match = is_valid_path(parts.path)
     if not match:

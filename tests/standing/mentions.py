@@ -20,7 +20,9 @@ class Element:
 
     @property
     def text(self):
-        return " ".join(" ".join(getattr(child, "text", child) for child in self.children).split())
+        pieces = [child.text if isinstance(child, Element) else child for child in self.children]
+        words = " ".join(pieces).split()
+        return " ".join(words)
 
     def walk(self):
         yield self
@@ -29,13 +31,17 @@ class Element:
                 yield from child.walk()
 
     def lineage(self):
-        return [self, *self.parent.lineage()] if self.parent else [self]
+        """This element and those around it, from the innermost to the root."""
+        if self.parent is None:
+            return [self]
+        return [self, *self.parent.lineage()]
 
 
 class Document(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.root = self.open = Element("", {}, None)
+        self.root = Element("", {}, None)
+        self.open = self.root
         self.feed(text)
 
     def handle_starttag(self, tag, attributes):
@@ -45,7 +51,10 @@ class Document(HTMLParser):
             self.open = element
 
     def handle_endtag(self, tag):
-        self.open = next((one.parent for one in self.open.lineage() if one.tag == tag), self.open)
+        for element in self.open.lineage():
+            if element.tag == tag:
+                self.open = element.parent
+                return
 
     def handle_data(self, data):
         self.open.children.append(data)
@@ -95,12 +104,13 @@ def _shows(element, run):
     if any(isinstance(child, str) and run.figure in child for child in element.children):
         return True
     address = element.attributes.get("href") or ""
-    return (
-        bool(re.search(rf"/runs/(run/)?{run.id}(/change/)?(#|$)", address)) and run.implementation.title in element.text
-    )
+    if not re.search(rf"/runs/(run/)?{run.id}(/change/)?(#|$)", address):
+        return False
+    return run.implementation.title in element.text
 
 
 def _item_around(element):
+    """The row or entry that holds the element, or else the card that is a link, or else the whole page."""
     lineage = element.lineage()
     for one in lineage:
         if one.tag in _ITEMS or "entry" in (one.attributes.get("class") or "").split():

@@ -20,15 +20,20 @@ def upload(name, text):
     return SimpleUploadedFile(name, text.encode())
 
 
+def _files_of(bundles):
+    return {"runs.jsonl": text_of(*bundles).encode()}
+
+
 def previewed(user, *bundles, **fields):
     draft = Submission(user=user, **fields)
-    preview_draft(draft=draft, files={"runs.jsonl": text_of(*bundles).encode()})
+    preview_draft(draft=draft, files=_files_of(bundles))
     return draft
 
 
 def make_submission(user, *bundles, **fields):
     """One that waits for review."""
-    return send_draft(draft=previewed(user, *bundles, **fields), files={"runs.jsonl": text_of(*bundles).encode()})
+    draft = previewed(user, *bundles, **fields)
+    return send_draft(draft=draft, files=_files_of(bundles))
 
 
 def approved(user, moderator, *bundles, **fields):

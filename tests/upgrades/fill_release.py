@@ -37,7 +37,9 @@ assert Path(runs.__file__).parent.parent.name == "release", runs.__file__
 
 call_command("prepare")
 admin = User.objects.get(username="admin")
-ada, grace, moderator = make_user("ada"), make_user("grace"), make_moderator()
+ada = make_user("ada")
+grace = make_user("grace")
+moderator = make_moderator()
 named = {}
 facts = {}
 
@@ -104,8 +106,8 @@ def add_submissions():
     published = approved(ada, moderator, make_bundle("from ada", 6000, size=64))
     declined = make_submission(ada, make_bundle("implausible", 1, size=64))
     decline_submission(submission=declined, actor=moderator, reason="One nanosecond is too fast.")
-    submissions = {"draft": draft, "waiting": send_draft(draft=table, files=files)}
-    submissions |= {"published": published, "declined": declined}
+    waiting = send_draft(draft=table, files=files)
+    submissions = {"draft": draft, "waiting": waiting, "published": published, "declined": declined}
     facts["submissions"] = {state: str(each.pk) for state, each in submissions.items()}
     named["submitted"] = published.runs.get()
 
@@ -121,7 +123,8 @@ def claim(name, ns):
 
 def add_reruns():
     one, two, leaked = make_runner("one"), make_runner("two"), make_runner("leaked")
-    replicated, betrayed = claim("replicated", 5_000_000), claim("measured by a leaked key", 5_000_000)
+    replicated = claim("replicated", 5_000_000)
+    betrayed = claim("measured by a leaked key", 5_000_000)
     reruns = {
         "first": rerun_fully(replicated, one, 5_010_000),
         "second": rerun_fully(replicated, two, 4_990_000),
@@ -132,7 +135,8 @@ def add_reruns():
     }
     revoke_runner(runner=leaked, revoked=True, actor=admin, reason="Its key leaked.")
     facts["reruns"] = {name: {"id": str(rerun.pk), "text": rerun.result.text} for name, rerun in reruns.items()}
-    named["honest"], named["forged"] = reruns["honest"].verdict.measurement, reruns["forged"].verdict.measurement
+    named["honest"] = reruns["honest"].verdict.measurement
+    named["forged"] = reruns["forged"].verdict.measurement
 
     request_rerun(run=claim("away", 5_000_000), user=ada)
     call_command("export_jobs", two.public_key, "jobs")
@@ -148,8 +152,12 @@ def add_files():
     call_command("backup", "backup.tar.gz")
 
 
-for add in (add_accounts, add_runs, add_notes_and_reports, add_submissions, add_reruns, add_files):
-    add()
+add_accounts()
+add_runs()
+add_notes_and_reports()
+add_submissions()
+add_reruns()
+add_files()
 
 links = Mail.objects.filter(user=ada).values_list("unsubscribe_url", flat=True)
 facts["links"] = {kind: next(link for link in links if f"/{kind}/" in link) for kind in ("unfollow", "unsubscribe")}

@@ -204,6 +204,7 @@ def test_the_export_that_was_offered_still_downloads(visit, facts):
     assert hashlib.sha256(download.content).hexdigest() == pointer["sha256"] == facts["export"]
 
 
+@pytest.mark.usefixtures("migrated_index")
 def test_the_release_s_export_is_ingested_whole(index, released, facts):
     index.manage("ingest", released.index.folder / "export.jsonl.zst")
     assert f"{len(facts['reruns'])} signatures" in index.manage("audit").stdout
