@@ -38,7 +38,8 @@ user = User.objects.get()
 print("ready", flush=True)
 input()
 with ThreadPoolExecutor(4) as pool:
-    tries = [pool.submit(transaction.atomic(spend), user=user, action=action) for action in PER_HOUR for _ in range(4)]
+    count = transaction.atomic(count_against_limit)
+    tries = [pool.submit(count, user=user, action=action) for action in PER_HOUR for _ in range(4)]
 print(*(getattr(each.exception(), "status", each.exception()) for each in tries))
 """
 
