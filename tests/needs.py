@@ -16,7 +16,7 @@ import pytest
 HARNESS_TESTS = Path(__file__).parent / "kit/harness"
 
 # A test with none of these markers is quick: it needs only Python, and `make test` runs it.
-NEEDS = ("browser", "git", "gpu", "harness", "installs", "real_data", "redis", "server", "timed")
+NEEDS = ("browser", "exhaustive", "git", "gpu", "harness", "installs", "real_data", "redis", "server", "timed")
 MARKER_OF_FIXTURE = {
     "browser": "browser",
     "index": "server",

@@ -90,6 +90,7 @@ def schema(db):
         signal.connect(close_old_connections)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
 def test_no_request_gets_a_5xx_or_a_reply_off_the_schema(schema, starter, user, method, path):
     headers = {"Authorization": f"Bearer {create_token(user=user, name='test', scopes=Scope.values)}"}

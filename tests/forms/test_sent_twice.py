@@ -1,6 +1,6 @@
 """Every form is sent twice at once, and then again with the cookies that its answer set.
 
-`test_permissions.py` holds that no address takes a form without a case here, and `test_every_button.py` that no
+`tests/permissions` holds that no address takes a form without a case here, and `test_every_button.py` that no
 second form or button on such an address goes without one.
 """
 
