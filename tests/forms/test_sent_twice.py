@@ -16,7 +16,8 @@ from attestations.notes import flag_note
 from attestations.reports import file_report
 from reruns.requesting import request_rerun
 from runs.models import Artifact, Run
-from tests.forms.cases import CASES, Case, note_by, on, second_factor
+from tests.forms.cases import CASES
+from tests.forms.cases.case import Case, form_on, note_by, second_factor
 from tests.forms.filling import fill, new_browser, send_at_once, submit, twin_of
 from tests.records import make_bundle, make_run, make_user
 from tests.reruns.fleet import make_runner, publish_claim, rerun_fully
@@ -146,7 +147,7 @@ def test_a_decision_is_made_once_and_each_answer_says_so(admin, decision):
     for earlier in FIRST.get(decision, []):
         submit(browser, f"{list_of(record)}decide/{earlier}/?id={record.pk}", reason="At first")
     Mail.objects.all().delete()
-    form = on(browser, f"{list_of(record)}decide/{slug}/?id={record.pk}", reason="So", **TYPED.get(decision, {}))
+    form = form_on(browser, f"{list_of(record)}decide/{slug}/?id={record.pk}", reason="So", **TYPED.get(decision, {}))
     logged = Decision.objects.filter(target_type=record._meta.label_lower, target_id=str(record.pk))
     assert_acts_once(browser, Case(form, ": done for ", logged.count))
 
