@@ -12,7 +12,7 @@ from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
 from backplane.paging import Filters, Key, Pager
-from backplane.prepared import Slot, prepared
+from backplane.prepared import prepared
 
 Row = TypeVar("Row")
 
@@ -56,22 +56,10 @@ def constant(number: int) -> RawSQL:
     return RawSQL(f"{number:d}", ())
 
 
-class _Unseen(Slot):
-    """A value that the planner cannot look at.
-
-    PostgreSQL keeps a plan only if seeing the values never gives it a cheaper one, and planning these joins again for
-    each page takes longer than running them.
-    """
-
-    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
-        return "(SELECT %s)", (self,)
-
-
 @lru_cache(maxsize=512)
 def _compiled(table: Table[Any], lookups: tuple[str, ...], count: int, backwards: bool) -> Callable[..., list[Any]]:
-    slots = {lookup: _Unseen(index) for index, lookup in enumerate(lookups)}
     values = table.values.reverse() if backwards else table.values
-    return prepared(lambda: values.filter(**slots)[:count])
+    return prepared(lambda *given: values.filter(**dict(zip(lookups, given, strict=True)))[:count], hide_values=True)
 
 
 def _builder(row: Any, prefix: str, columns: list[str]) -> Callable[[Sequence[Any]], Any]:

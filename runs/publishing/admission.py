@@ -48,9 +48,9 @@ def held_runs(keys: Collection[str]) -> dict[str, UUID]:
     """The id here of each run that the index knows by one of these ids and digests."""
     digests = {key for key in keys if key.startswith("sha256:")}
     return {
-        **dict(RunAlias.objects.filter(key__in=keys).values_list("key", "run")),
-        **dict(Run.objects.filter(digest__in=digests).values_list("digest", "id")),
-        **{str(pk): pk for pk in Run.objects.filter(pk__in=set(keys) - digests).values_list("pk", flat=True)},
+        **dict(RunAlias.objects.filter(key__among=keys).values_list("key", "run")),
+        **dict(Run.objects.filter(digest__among=digests).values_list("digest", "id")),
+        **{str(pk): pk for pk in Run.objects.filter(pk__among=set(keys) - digests).values_list("pk", flat=True)},
     }
 
 

@@ -12,7 +12,8 @@ def announce_records(fallen: Collection[tuple[UUID, UUID]]) -> None:
     """`fallen` is what `refresh_groups` returned."""
     if not (fallen and Follow.objects.exists()):
         return
-    runs = Run.objects.whole().in_bulk([run_id for pair in fallen for run_id in pair])
+    ids = [run_id for pair in fallen for run_id in pair]
+    runs = {run.pk: run for run in Run.objects.whole().filter(pk__among=ids)}
     for old_id, new_id in fallen:
         old, new = runs[old_id], runs[new_id]
         news = f"{new.implementation} now leads with {new.figure}, ahead of {old.implementation} with {old.figure}."

@@ -125,7 +125,7 @@ class Batch:
         changed = entries.reclaim_implementations(of_sources)
         entries.write_implementations(implementations)
         changed |= entries.write_licenses(self._of(LicenseEntry))
-        self._derive_again(Run.objects.filter(implementation__in=changed))
+        self._derive_again(Run.objects.filter(implementation__among=changed))
         entries.write_manifests(Protocol, (bundle.protocol for bundle in new))
         entries.write_manifests(Environment, (bundle.environment for bundle in new))
 
@@ -146,7 +146,7 @@ class Batch:
 
     def _write_runs(self, new: list[tuple[Bundle, UUID]]) -> None:
         specs = [bundle.run.spec for bundle, _ in new]
-        named_workloads = Workload.objects.filter(pk__in={spec["workloadDigest"] for spec in specs})
+        named_workloads = Workload.objects.filter(pk__among={spec["workloadDigest"] for spec in specs})
         workloads = {row[0]: row[1:] for row in named_workloads.values_list("digest", "operation", "correctness_key")}
         runs, attachments = [], []
         groups: dict[str, rows.Row] = {}
@@ -187,7 +187,7 @@ class Batch:
     def _carry_over(self, held: list[tuple[Bundle, UUID]]) -> None:
         """Take a source's later retractions and caveats. An import never lifts either."""
         news = {run_id: b for b, run_id in held if b.history.retracted_at or b.history.caveat}
-        for run in Run.objects.filter(pk__in=news).select_related("implementation"):
+        for run in Run.objects.filter(pk__among=news).select_related("implementation"):
             history = news[run.pk].history
             if self._speaks_for(news[run.pk], run):
                 run.caveat = run.caveat or history.caveat

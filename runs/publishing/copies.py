@@ -35,7 +35,7 @@ class _Keys(NamedTuple):
 def identities(bundles: list[Bundle], carried: Iterable[ImplementationEntry]) -> dict[str, Identity]:
     """For KernelBench's bundles, by run digest. `carried` are the implementations that come apart from them."""
     named = {bundle.run.spec["implementationDigest"] for bundle in bundles}
-    code = dict(Implementation.objects.filter(pk__in=named).values_list("digest", "source_digest"))
+    code = dict(Implementation.objects.filter(pk__among=named).values_list("digest", "source_digest"))
     manifests = [entry.manifest for entry in carried] + [bundle.implementation for bundle in bundles]
     code |= {manifest.digest: source_digest(manifest.spec) for manifest in manifests if manifest}
     keyed = []
@@ -50,7 +50,7 @@ def identities(bundles: list[Bundle], carried: Iterable[ImplementationEntry]) ->
 
 
 def held_by_key(keys: Collection[str]) -> dict[str, _Held]:
-    aliases = RunAlias.objects.filter(key__in=keys)
+    aliases = RunAlias.objects.filter(key__among=keys)
     rows = aliases.values_list("key", "run", "run__source", "run__group__workload__dtypes")
     return {key: _Held(run_id, source, dtypes) for key, run_id, source, dtypes in rows}
 

@@ -57,7 +57,7 @@ def reinstate_run(*, run: Run, actor: User, reason: str) -> None:
 def reinstate_runs(*, runs: QuerySet[Run], reason: str) -> int:
     with catalog_lock():
         ids = list(runs.filter(retracted_at__isnull=False).values_list("pk", flat=True))
-        reinstated = Run.objects.filter(pk__in=ids)
+        reinstated = Run.objects.filter(pk__among=ids)
         reinstated.update(retracted_at=None, retraction_reason="", reinstated=True)
         refresh_groups(_groups_resting_on_runs(reinstated))
         for run in reinstated.whole():

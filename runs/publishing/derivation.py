@@ -63,7 +63,7 @@ def derive(keys: Collection[str]) -> list[DerivedGroup]:
     stored_columns = [f"standing__{name}" for name in Place._fields]
     members = facts_of_runs(keys, "implementation__project", "implementation__license", *stored_columns)
     limits = least_times({key: {facts.source for facts, _ in runs} for key, runs in members.items()})
-    groups = Group.objects.filter(pk__in=keys).values_list("key", "operation", "gpu", "unit", *Summary._fields)
+    groups = Group.objects.filter(pk__among=keys).values_list("key", "operation", "gpu", "unit", *Summary._fields)
     derived = []
     for key, operation, gpu, unit, *stored_summary in groups:
         group = standings_of([facts for facts, _ in members[key]], unit=unit, least_ns=limits.get(key))

@@ -19,7 +19,7 @@ def refresh_distinctions(keys: Collection[str]) -> None:
     """For these groups, and for the others that have their names."""
     names: set[Name] = set()
     for some in batches(keys, KEYS_AT_ONCE):
-        names.update(Group.objects.filter(pk__in=some).values_list(*_NAME))
+        names.update(Group.objects.filter(pk__among=some).values_list(*_NAME))
     for some_names in batches(sorted(names), KEYS_AT_ONCE):
         _refresh_namesakes(set(some_names))
 
@@ -28,11 +28,11 @@ def _refresh_namesakes(names: set[Name]) -> None:
     """A group that is alone under its name needs none. Groups are never deleted, so it has none from before."""
     operations = {operation for operation, *_ in names}
     keys_by_name = defaultdict(list)
-    for key, *name in Group.objects.filter(operation__in=operations).values_list("key", *_NAME):
+    for key, *name in Group.objects.filter(operation__among=operations).values_list("key", *_NAME):
         keys_by_name[tuple(name)].append(key)
     shared = [keys for name, keys in keys_by_name.items() if name in names and len(keys) > 1]
     whole = Group.objects.select_related("operation", "workload", "protocol", "environment")
-    groups = {group.key: group for group in whole.filter(pk__in=[key for keys in shared for key in keys])}
+    groups = {group.key: group for group in whole.filter(pk__among=[key for keys in shared for key in keys])}
     changed = []
     for keys in shared:
         for key, distinction in _distinctions([groups[key] for key in sorted(keys)]):

@@ -45,7 +45,7 @@ def unheld(model: type[models.Model], items: Iterable[T], key: Callable[[T], Any
     first: dict[Any, T] = {}
     for item in items:
         first.setdefault(key(item), item)
-    held = set(model._default_manager.filter(pk__in=first).values_list("pk", flat=True)) if first else set()
+    held = set(model._default_manager.filter(pk__among=first).values_list("pk", flat=True)) if first else set()
     return [item for pk, item in first.items() if pk not in held]
 
 
@@ -77,7 +77,7 @@ def write_projects(entries: Iterable[ProjectEntry]) -> None:
 
 def write_operations(entries: list[OperationEntry]) -> set[str]:
     new = [rows.operation_row(entry) for entry in unheld(Operation, entries, lambda entry: entry.manifest.digest)]
-    taken = set(Operation.objects.filter(slug__in=[row["slug"] for row in new]).values_list("slug", flat=True))
+    taken = set(Operation.objects.filter(slug__among=[row["slug"] for row in new]).values_list("slug", flat=True))
     for row in new:
         if row["slug"] in taken:
             row["slug"] += f"-{row['digest'][7:19]}"
@@ -88,14 +88,14 @@ def write_operations(entries: list[OperationEntry]) -> set[str]:
     tags = {
         entry.manifest.digest: entry.tags for entry in entries if entry.tags and entry.manifest.digest not in written
     }
-    for digest in list(Operation.objects.filter(pk__in=tags, tags=[]).values_list("pk", flat=True)):
+    for digest in list(Operation.objects.filter(pk__among=tags, tags=[]).values_list("pk", flat=True)):
         Operation.objects.filter(pk=digest).update(tags=tags[digest])
         written.add(digest)
     return written
 
 
 def write_aliases(entries: list[AliasEntry]) -> set[str]:
-    held = Alias.objects.filter(operation__in={entry.operation_digest for entry in entries})
+    held = Alias.objects.filter(operation__among={entry.operation_digest for entry in entries})
     new = {(entry.operation_digest, entry.alias) for entry in entries} - set(held.values_list("operation", "name"))
     insert(Alias, ({"operation_id": digest, "name": name} for digest, name in sorted(new)))
     return {digest for digest, _ in new}
@@ -121,7 +121,7 @@ def write_implementations(entries: Iterable[Filed]) -> None:
 def write_licenses(entries: Iterable[LicenseEntry]) -> set[str]:
     """Returns the digests of the implementations that gained one."""
     licenses = {entry.source_digest: entry.license for entry in entries}
-    unlicensed = Implementation.objects.filter(source_digest__in=licenses, license="")
+    unlicensed = Implementation.objects.filter(source_digest__among=licenses, license="")
     files = dict(unlicensed.values_list("digest", "source_digest"))
     update(Implementation, ({"digest": digest, "license": licenses[file]} for digest, file in files.items()))
     return set(files)
@@ -133,7 +133,7 @@ def reclaim_implementations(entries: Iterable[Filed]) -> set[str]:
     Returns the digests of those implementations.
     """
     brought = {pair[0].manifest.digest: pair for pair in entries if not pair[0].project_slug.startswith(MEMBER_PREFIX)}
-    held = Implementation.objects.filter(pk__in=brought).values_list("digest", "project")
+    held = Implementation.objects.filter(pk__among=brought).values_list("digest", "project")
     members = [digest for digest, project in held if project.startswith(MEMBER_PREFIX)]
     for row in _filed_rows([brought[digest] for digest in members]):
         implementation = Implementation.objects.filter(pk=row["digest"])
@@ -152,7 +152,7 @@ def implementation_rows(entries: list[ImplementationEntry]) -> list[rows.Row]:
     digests = [entry.manifest.spec["operation"]["specDigest"] for entry in entries]
     operations = _operations(set(digests))
     names = defaultdict(list, {digest: [known.title, known.metadata["name"]] for digest, known in operations.items()})
-    for digest, alias in Alias.objects.filter(operation__in=operations).values_list("operation", "name"):
+    for digest, alias in Alias.objects.filter(operation__among=operations).values_list("operation", "name"):
         names[digest].append(alias)
     return [rows.implementation_row(entry, names[digest]) for entry, digest in zip(entries, digests, strict=True)]
 
@@ -179,5 +179,5 @@ def write_takedowns(entries: Iterable[TakedownEntry]) -> None:
 
 
 def _operations(digests: set[str]) -> dict[str, Manifest[Any]]:
-    stored = Operation.objects.filter(pk__in=digests).values_list("digest", "text")
+    stored = Operation.objects.filter(pk__among=digests).values_list("digest", "text")
     return {digest: Manifest.stored(text, digest) for digest, text in stored}

@@ -67,9 +67,9 @@ def _kernels_of_held_code(bundles: Sequence[Bundle]) -> dict[str, str]:
     """For each held implementation that one of the bundles could be a repeat of."""
     specs = [bundle.implementation.spec for bundle in bundles if bundle.implementation]
     same_code = Implementation.objects.filter(
-        source_digest__in={spec["source"]["contentDigest"] for spec in specs if "source" in spec}
+        source_digest__among={spec["source"]["contentDigest"] for spec in specs if "source" in spec}
     )
-    same = Implementation.objects.filter(pk__in={bundle.run.spec["implementationDigest"] for bundle in bundles})
+    same = Implementation.objects.filter(pk__among={bundle.run.spec["implementationDigest"] for bundle in bundles})
     stored = [*same_code.values_list("digest", "text"), *same.values_list("digest", "text")]
     return {digest: kernel_of(Manifest.stored(text, digest).spec) for digest, text in stored}
 

@@ -85,7 +85,7 @@ def _turn() -> Iterator[None]:
 
 
 def _listed(operations: set[str]) -> list[str]:
-    return list(Listing.objects.filter(operation__in=operations).values_list("operation", flat=True))
+    return list(Listing.objects.filter(operation__among=operations).values_list("operation", flat=True))
 
 
 def _link_across_turns(supersessions: list[tuple[UUID | str, UUID]]) -> None:

@@ -52,8 +52,8 @@ def rederive_cards() -> None:
         update(Gpu, map(rows.card_row, CARDS))
     for keys in key_batches(Group.objects.all(), RECORDS_AT_ONCE):
         with catalog_lock():
-            groups = list(Group.objects.filter(pk__in=keys).values_list("key", "gpu", "environment"))
-            environments = Environment.objects.filter(pk__in={environment for _, _, environment in groups})
+            groups = list(Group.objects.filter(pk__among=keys).values_list("key", "gpu", "environment"))
+            environments = Environment.objects.filter(pk__among={environment for _, _, environment in groups})
             cards = {each.pk: card_of(each.manifest.spec["hardware"]) for each in environments}
             moved = {key: cards[environment] for key, gpu, environment in groups if cards[environment].slug != gpu}
             for card in set(moved.values()):
@@ -73,7 +73,7 @@ def recount_runs() -> None:
         counted = Run.objects.filter(**{path: OuterRef("pk")}).values(path).annotate(runs=Count("*")).values("runs")
         for keys in key_batches(model.objects.all(), GROUPS_AT_ONCE):
             with catalog_lock():
-                model.objects.filter(pk__in=keys).update(run_count=Coalesce(Subquery(counted), 0))
+                model.objects.filter(pk__among=keys).update(run_count=Coalesce(Subquery(counted), 0))
     with catalog_lock():
         tallies = Standing.objects.values_list("run__source", "group__gpu", "evidence").annotate(Count("pk"))
         columns = ("source_id", "gpu_id", "evidence", "runs")
@@ -93,7 +93,7 @@ def _rederive_columns(model: type[models.Model], derive: Callable[[models.QueryS
     for keys in key_batches(table, RECORDS_AT_ONCE):
         with catalog_lock():
             changed = []
-            for record, row in derive(table.filter(pk__in=keys)):
+            for record, row in derive(table.filter(pk__among=keys)):
                 derived = {column: value for column, value in row.items() if column in columns}
                 if any(getattr(record, column) != value for column, value in derived.items()):
                     changed.append(derived)

@@ -20,7 +20,7 @@ def rederive_keys() -> None:
     runs = Run.objects.filter(source=KERNELBENCH_EVAL, implementation__source_digest="")
     for ids in key_batches(runs, 500):
         with catalog_lock():
-            specs = {run.pk: run.manifest.spec for run in Run.objects.filter(pk__in=ids)}
+            specs = {run.pk: run.manifest.spec for run in Run.objects.filter(pk__among=ids)}
             keys = {sameness_key(spec, ""): run_id for run_id, spec in specs.items() if native_source(spec)}
             insert(RunAlias, ({"key": key, "run_id": keys[key]} for key in keys.keys() - held_by_key(keys).keys()))
 

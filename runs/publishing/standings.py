@@ -45,7 +45,7 @@ def refresh_groups(keys: Iterable[str]) -> list[tuple[UUID, UUID]]:
             Tally.objects.filter(pk=tally.pk).update(runs=F("runs") + more)
     for model, counts in ((Operation, operations), (Project, projects)):
         for more, pks in _by_value(counts):
-            model.objects.filter(pk__in=pks).update(run_count=F("run_count") + more)
+            model.objects.filter(pk__among=pks).update(run_count=F("run_count") + more)
     refresh_distinctions(keys)
     return fallen
 
@@ -53,9 +53,9 @@ def refresh_groups(keys: Iterable[str]) -> list[tuple[UUID, UUID]]:
 def groups_resting_on(artifact_digests: Collection[str]) -> set[str]:
     """The groups whose levels can change when these artifacts arrive or are taken down."""
     candidates = (
-        Run.objects.filter(implementation__source_digest__in=artifact_digests),
-        Run.objects.filter(samples_digest__in=artifact_digests).exclude(samples_digest=""),
-        Run.objects.filter(logs_digest__in=artifact_digests).exclude(logs_digest=""),
+        Run.objects.filter(implementation__source_digest__among=artifact_digests),
+        Run.objects.filter(samples_digest__among=artifact_digests).exclude(samples_digest=""),
+        Run.objects.filter(logs_digest__among=artifact_digests).exclude(logs_digest=""),
     )
     return {key for runs in candidates for key in runs.values_list("group", flat=True)}
 
@@ -78,7 +78,7 @@ def _store_places(groups: list[DerivedGroup]) -> None:
     insert(Standing, new)
     update(Standing, changed)
     for step, ids in _by_value(steps):
-        Standing.objects.filter(pk__in=ids).update(rank=F("rank") + step)
+        Standing.objects.filter(pk__among=ids).update(rank=F("rank") + step)
 
 
 def _by_value(amounts: Mapping[Key, int]) -> Iterator[tuple[int, list[Key]]]:

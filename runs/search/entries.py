@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 def entries_of(operations: dict[str, Operation], runs: QuerySet[Run]) -> Iterator[Entry]:
     """Sources, authors, licences, languages and implementations are read only from `runs`."""
     aliases = defaultdict(list)
-    for digest, name in Alias.objects.filter(operation__in=list(operations)).values_list("operation", "name"):
+    for digest, name in Alias.objects.filter(operation__among=operations).values_list("operation", "name"):
         aliases[digest].append(name)
     offers = _offers(operations)
     origins = _origins(runs)
@@ -56,8 +56,8 @@ def _dtypes(operation: Operation) -> frozenset[str]:
 
 
 def _offers(operations: dict[str, Operation]) -> dict[str, list[Offer]]:
-    groups = Group.objects.filter(operation__in=list(operations))
-    measured = Workload.objects.filter(pk__in=set(groups.values_list("workload", flat=True)))
+    groups = Group.objects.filter(operation__among=operations)
+    measured = Workload.objects.filter(pk__among=set(groups.values_list("workload", flat=True)))
     texts = measured.values_list("digest", "text").iterator()
     sizes = {digest: _sizes(orjson.loads(text)["spec"]) for digest, text in texts}
     extents = {digest: sum(map(max, axes.values())) for digest, (axes, _) in sizes.items()}

@@ -36,22 +36,22 @@ def index_operations(digests: Collection[str]) -> None:
 
 def read_runs_again(digests: Collection[str]) -> None:
     """Call it before `index_operations` when these operations' held runs have a new author, name or licence."""
-    Listing.objects.filter(operation__in=digests).update(runs_read=0, read_up_to=None)
+    Listing.objects.filter(operation__among=digests).update(runs_read=0, read_up_to=None)
 
 
 def forget_author(slug: str, name: str) -> None:
     """Remove a project's former name, and the spellings that nothing else needs."""
     named = {text for text, _ in terms.origin_pairs("author", slug, name)} - {whole_term(slug)}
-    Term.objects.filter(text__in=named, sense=f"author:{slug}").delete()
+    Term.objects.filter(text__among=named, sense=f"author:{slug}").delete()
     forget_unused(spellings_in(name))
 
 
 def _index(digests: list[str], holders: Holders) -> Iterable[int]:
     """Write listings and add to `holders`. Returns the numbers of those that were listed before."""
-    listings = list(Listing.objects.filter(operation__in=digests).defer("shelf"))
+    listings = list(Listing.objects.filter(operation__among=digests).defer("shelf"))
     listed = {listing.operation_id: listing.number for listing in listings}
     last = Listing.objects.aggregate(last=Max("number"))["last"] or 0
-    operations = {operation.pk: operation for operation in Operation.objects.filter(pk__in=digests).order_by("slug")}
+    operations = {operation.pk: operation for operation in Operation.objects.filter(pk__among=digests).order_by("slug")}
     unread, read_up_to = _unread_runs(operations, listings)
     rows = []
     names = set()
@@ -80,7 +80,7 @@ def _write_terms(holders: Holders, relisted: int) -> None:
     for pairs in batches(sorted(holders), 1000):
         # Most terms belong to one operation, so few of the bitmaps differ.
         fresh = cache(lambda numbers: packed(bitmap_of(numbers)))
-        stored = Term.objects.filter(text__in={text for text, _ in pairs})
+        stored = Term.objects.filter(text__among={text for text, _ in pairs})
         held = {row[:2]: row[2:] for row in stored.values_list("text", "sense", "id", "operations")}
         rows, replaced = [], []
         for text, sense in pairs:
@@ -94,7 +94,7 @@ def _write_terms(holders: Holders, relisted: int) -> None:
                 data = packed(new)
                 replaced.append(pk)
             rows.append({"text": text, "sense": sense, "operations": data})
-        Term.objects.filter(pk__in=replaced).delete()
+        Term.objects.filter(pk__among=replaced).delete()
         insert(Term, rows)
 
 
@@ -103,7 +103,7 @@ def _unread_runs(operations: dict[str, Operation], listings: list[Listing]) -> t
 
     The time that comes with them is new at every reading, by which `rebuild_index` knows that there has been one.
     """
-    runs = Run.objects.filter(group__operation__in=list(operations))
+    runs = Run.objects.filter(group__operation__among=operations)
     unread = sum(operation.run_count for operation in operations.values()) - sum(each.runs_read for each in listings)
     since = max(filter(None, (listing.read_up_to for listing in listings)), default=None)
     later = Q(published_at__gt=since) if since else Q()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, UUIDField
 
 from backplane.prepared import rows_among
 from kernelindex_kit.policy.notices import Notice
@@ -91,9 +91,9 @@ def listings_with_a_run(numbers: Collection[int], filters: Filters) -> set[int]:
     if "gpu" in filters:
         groups = groups.filter(gpu__in=filters["gpu"])
     if "dtype" not in filters:
-        listings = Listing.objects.filter(Exists(groups.filter(operation=OuterRef("operation"))), number__in=numbers)
+        listings = Listing.objects.filter(Exists(groups.filter(operation=OuterRef("operation"))), number__among=numbers)
         return set(listings.values_list("number", flat=True))
-    groups = groups.filter(operation__listing__in=numbers)
+    groups = groups.filter(operation__listing__among=numbers)
     rows = groups.values_list("operation__listing", "operation__title", "workload__dtypes").distinct()
     wanted = set(filters["dtype"])
     return {number for number, title, dtypes in rows if wanted & (dtypes_in(title) | dtypes_in(dtypes))}
@@ -104,7 +104,7 @@ def _best_ids(keys: list[str], column: str, *filters: tuple[str, Sequence[str]])
     if not filters:
         return groups.values_list("best", flat=True)
     best_first = _passing(dict(filters)).order_by(F("rank").asc(nulls_last=True), "-evidence", "run")
-    return groups.values_list(Subquery(best_first.values("run")[:1]), flat=True)
+    return groups.values_list(Subquery(best_first.values("run")[:1], output_field=UUIDField()), flat=True)
 
 
 def _run_rows(ids: list[UUID]) -> QuerySet[Run, Any]:

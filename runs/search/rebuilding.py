@@ -31,7 +31,7 @@ def rebuild_index() -> None:
         _prune_terms(first=numbers[0], last=numbers[-1])
     for keys in key_batches(Spelling.objects.filter(form=F("word")), ROWS_AT_ONCE):
         with catalog_lock():
-            forget_unused(list(Spelling.objects.filter(pk__in=keys).values_list("word", flat=True)))
+            forget_unused(list(Spelling.objects.filter(pk__among=keys).values_list("word", flat=True)))
 
 
 def _prune_terms(*, first: int, last: int) -> None:
@@ -45,7 +45,7 @@ def _prune_terms(*, first: int, last: int) -> None:
     texts = Term.objects.order_by("text").values_list("text", flat=True).distinct()
     some = list(texts[:ROWS_AT_ONCE])
     while some:
-        terms = Term.objects.filter(text__in=some)
+        terms = Term.objects.filter(text__among=some)
         if any(_surplus(term, holders) & checked for term in terms):
             with catalog_lock():
                 # What has been published to meanwhile is newer than `holders`, and is left alone.
@@ -59,7 +59,9 @@ def _prune_terms(*, first: int, last: int) -> None:
 def _holders(numbers: dict[str, int]) -> Holders:
     holders: Holders = defaultdict(lambda: array("I"))
     for digests in batches(numbers, OPERATIONS_AT_ONCE):
-        for entry in entries_of(Operation.objects.in_bulk(digests), Run.objects.filter(group__operation__in=digests)):
+        for entry in entries_of(
+            Operation.objects.in_bulk(digests), Run.objects.filter(group__operation__among=digests)
+        ):
             for pair in entry.pairs:
                 holders[pair].append(numbers[entry.operation.pk])
     return holders

@@ -33,17 +33,17 @@ def forms_of(word: str) -> set[str]:
 
 def learn(words: Collection[str]) -> None:
     for some in batches(words, 2000):
-        held = Spelling.objects.filter(form__in=some, word=F("form")).values_list("word", flat=True)
+        held = Spelling.objects.filter(form__among=some, word=F("form")).values_list("word", flat=True)
         insert(Spelling, ({"form": form, "word": word} for word in set(some) - set(held) for form in forms_of(word)))
 
 
 def forget_unused(words: Collection[str]) -> None:
     """Remove those of `words` that lead to no operation, and are not in the vocabulary."""
     terms = {word: whole_term(word) for word in set(words) - SPELLINGS}
-    used = set(Term.objects.filter(text__in=set(terms.values())).values_list("text", flat=True))
+    used = set(Term.objects.filter(text__among=set(terms.values())).values_list("text", flat=True))
     unused = [word for word, term in terms.items() if term not in used]
     forms = {form for word in unused for form in forms_of(word)}
-    Spelling.objects.filter(form__in=forms, word__in=unused).delete()
+    Spelling.objects.filter(form__among=forms, word__among=unused).delete()
 
 
 def guesses(typed: Collection[str], *, unfinished: str = "") -> dict[str, list[list[tuple[str, ...]]]]:
