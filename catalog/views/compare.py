@@ -7,10 +7,11 @@ from django.http import HttpRequest, HttpResponse
 
 from backplane.stamps import cacheable
 from catalog.charts import bars
-from catalog.plain_text import among, markdown_text, spreadsheet_text
+from catalog.plain_text import among, spreadsheet_text
 from catalog.reads.comparison import MOST_RUNS, Compared, Comparison, comparison_of, pick
 from catalog.reads.runs import RANKED, Entry
 from catalog.views.pages import page
+from kernelindex_kit.policy.markdown import markdown_text
 from kernelindex_kit.policy.notices import in_brief, reasons_unranked
 from kernelindex_kit.policy.statistics import statistic_label
 from runs.models import Group, Run

@@ -2,11 +2,11 @@
 
 import json
 import time
-from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from kernelindex_kit.harness.subjects import module_subject
+from kernelindex_kit.host_check.trials import SPIN
 from kernelindex_kit.importers.measurement import bundle_of
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.records.bundle import reference_digest, source_digest
@@ -20,7 +20,6 @@ from reruns.runners import register_runner
 from runs.models import Run
 from runs.publishing.publish import publish
 
-SPIN = Path(__file__).parents[1] / "kit/harness/fixtures/spin.py"
 GPU = "NVIDIA H100 80GB HBM3"
 HARDWARE = "nvidia-h100-80gb-hbm3"
 _STATUSES = {"passed": "passed", "failed": "incorrect_numerical", "unproven": "incomplete_evidence"}

@@ -17,7 +17,6 @@ from kernelindex_kit.harness.findings import Finding, failed, unproven
 from kernelindex_kit.harness.references import blaming_the_reference
 from kernelindex_kit.harness.task import RunnerTrouble
 from kernelindex_kit.harness.tensors import (
-    WINDOW_BYTES,
     Shared,
     bits,
     bytes_of,
@@ -51,7 +50,7 @@ class Candidate:
         self._layouts = [layout_of(tensor) for tensor in tensors_in(arguments)]
         if not self._layouts:
             raise unproven("The reference takes no tensor, so its inputs cannot be made fresh.", "invalid_reference")
-        descriptor, size = self._device.allocate_shared(Shared.size_for(self._layouts))
+        descriptor, size = self._device.allocate_shared(Shared.size_for(self._device, self._layouts))
         self._shared = Shared(self._device, self._layouts, descriptor, size)
         self._ask("share", descriptor, layouts=self._layouts, size=size)
         os.close(descriptor)
@@ -80,12 +79,13 @@ class Candidate:
         """The outputs of the last call, copied to where the candidate cannot reach them."""
         self._require_alike(self._ask("describe"), like)
         outputs = [torch.empty_like(expected, memory_format=torch.contiguous_format) for expected in like]
+        window = self._shared.window
         for index, output in enumerate(outputs):
             whole = bytes_of(output)
-            for offset in range(0, len(whole), WINDOW_BYTES):
+            for offset in range(0, len(whole), len(window)):
                 self._ask("hand_over", output=index, offset=offset)
-                piece = whole[offset : offset + WINDOW_BYTES]
-                piece.copy_(self._shared.window[: len(piece)])
+                piece = whole[offset : offset + len(window)]
+                piece.copy_(window[: len(piece)])
                 self._device.synchronize()
         if probe(outputs, call.secret) != call.digest:
             raise failed("suspected_reward_hack", "The output was still changing after the call had returned.")

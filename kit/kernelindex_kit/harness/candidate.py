@@ -18,7 +18,7 @@ from kernelindex_kit.harness.findings import is_trouble, summary
 from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.loading import adopt_weights, build_model, load_reference, load_source, seed_everything
 from kernelindex_kit.harness.signature import Signature
-from kernelindex_kit.harness.tensors import WINDOW_BYTES, Layout, Shared, bytes_of, dtype_name, flatten, probe
+from kernelindex_kit.harness.tensors import Layout, Shared, bytes_of, dtype_name, flatten, probe
 from kernelindex_kit.policy.runnable import COMPILE_OPTIONS, DESTINATION_PASSING
 
 # A real call leaves the caches cold and the judge's core asleep, and both slow the messages that follow it.
@@ -102,8 +102,9 @@ class Host:
         return [[list(output.shape), dtype_name(output)] for output in self._outputs]
 
     def hand_over(self, output: int, offset: int) -> None:
-        piece = self._handed[output][offset : offset + WINDOW_BYTES]
-        self._shared.window[: len(piece)].copy_(piece)
+        window = self._shared.window
+        piece = self._handed[output][offset : offset + len(window)]
+        window[: len(piece)].copy_(piece)
         self._device.synchronize()
 
     def _call(self) -> None:

@@ -8,7 +8,8 @@ from kernelindex_kit.records.measurement import Outcome
 # Wrong addresses and failed asserts on the device are the kernel's doing, and are not listed.
 _MACHINE_FAULTS = re.compile(
     r"out of memory|can't allocate memory|ALLOC_FAILED|No space left on device"
-    r"|ECC error|CUDA driver|CUDA error: unknown error|busy or unavailable|no CUDA GPUs|not compiled with CUDA"
+    r"|ECC error|CUDA driver version is insufficient|CUDA driver initialization failed|CUDA error: unknown error"
+    r"|busy or unavailable|no CUDA GPUs|not compiled with CUDA|libcuda\.so cannot"
     r"|0 active drivers|Ninja is required|CUDA_HOME|No working C\+\+ compiler|Failed to find C compiler",
     re.IGNORECASE,
 )

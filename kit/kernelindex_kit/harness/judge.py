@@ -16,7 +16,7 @@ from statistics import fmean, median
 from typing import Any
 
 from kernelindex_kit.harness import child
-from kernelindex_kit.harness.calls import Candidate
+from kernelindex_kit.harness.calls import Call, Candidate
 from kernelindex_kit.harness.checking import Checker
 from kernelindex_kit.harness.clock import REHEARSALS, Clock
 from kernelindex_kit.harness.devices import Device, open_device
@@ -110,6 +110,8 @@ class Judge:
         def attempt(*, adopt: bool) -> Checker:
             self._tally = tally.copy()
             checker = Checker(reference, tolerance, self._tally, is_reference=self._is_reference)
+            # How much memory the kernel needs is not known yet.
+            self._device.release()
             self._candidate.build(index, adopt=adopt, training=training)
             self._check_one(reference, checker)
             return checker
@@ -133,8 +135,7 @@ class Judge:
             sample = clock.bound(call)
             # So no sample is faster than a call that is known to have been right.
             if sample < fastest_checked or not secrets.randbelow(_CHECK_ONE_IN):
-                checker.check(self._candidate, call)
-                self._device.release()
+                self._check(checker, call)
                 fastest_checked = min(fastest_checked, sample)
             if spare_tries and not clock.confirms(call):
                 spare_tries -= 1
@@ -156,8 +157,13 @@ class Judge:
         raise unproven("The reference draws random numbers that cannot be turned off, and the kernel draws others.")
 
     def _check_one(self, reference: Reference, checker: Checker) -> None:
-        checker.check(self._candidate, self._candidate.call(reference.draw()))
-        self._device.release()
+        self._check(checker, self._candidate.call(reference.draw()))
+
+    def _check(self, checker: Checker, call: Call) -> None:
+        checker.check(self._candidate, call)
+        # The driver zeroes released memory in the background, which would slow the next timed call.
+        if self._device.is_short_of_memory():
+            self._device.release()
 
     def _reference(self, case: JobCase) -> Reference:
         if self._job["is_module"]:

@@ -1,7 +1,6 @@
 """This machine as an environment manifest, for a process that must not load PyTorch."""
 
 import os
-import shutil
 import subprocess
 import sys
 from functools import cache
@@ -10,6 +9,7 @@ from tempfile import gettempdir
 
 import orjson
 
+from kernelindex_kit.harness.nvml import has_gpu
 from kernelindex_kit.harness.sandbox import child_variables, sandbox_command
 from kernelindex_kit.harness.task import Machine, RunnerTrouble
 from kernelindex_kit.policy.hardware import CPU_VENDOR
@@ -49,5 +49,6 @@ def device_name(machine: Machine) -> str:
         describe_environment(machine)
     if machine.device != "auto":
         return machine.device
-    has_gpu = shutil.which("nvidia-smi") and describe_environment(machine)["hardware"]["vendor"] != CPU_VENDOR
-    return "cuda" if has_gpu else "cpu"
+    if has_gpu() and describe_environment(machine)["hardware"]["vendor"] != CPU_VENDOR:
+        return "cuda"
+    return "cpu"

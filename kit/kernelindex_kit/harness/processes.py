@@ -21,25 +21,39 @@ _DYING_SECONDS = 10
 
 
 class Processes:
-    """`reports` carries the judge's lines, and `log` all that either process prints."""
+    """A pair that does one job and is then killed. It loads PyTorch at once, and waits for `give`.
 
-    def __init__(self, job: Job, sandbox: Sequence[str]) -> None:
-        self._job, self._sandbox = job, sandbox
+    `reports` carries the judge's lines, and `log` all that either process prints.
+    """
+
+    def __init__(self, sandbox: Sequence[str]) -> None:
+        self.sandbox = sandbox
         self._started: list[subprocess.Popen[bytes]] = []
         self._seen: set[psutil.Process] = set()
         self._home = tempfile.TemporaryDirectory(prefix="kernelindex-", ignore_cleanup_errors=True)
-        self.reports, self._reports_end = os.pipe()
-        self.log, self._log_end = os.pipe()
-
-    def start(self) -> None:
-        one, other = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.reports, reports_end = os.pipe()
+        self.log, log_end = os.pipe()
+        judges_end, candidates_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._inboxes: list[socket.socket] = []
         try:
             # Idle threads of the judge would otherwise spin on the cores that the candidate is timed on.
-            self._start("judge", [one.fileno(), self._reports_end], {"OMP_WAIT_POLICY": "PASSIVE"})
-            self._start("candidate", [other.fileno()], {})
+            self._start("judge", [judges_end.fileno(), reports_end], log_end, {"OMP_WAIT_POLICY": "PASSIVE"})
+            self._start("candidate", [candidates_end.fileno()], log_end, {})
+        except BaseException:
+            self.close()
+            raise
         finally:
-            for descriptor in (one.detach(), other.detach(), self._reports_end, self._log_end):
+            for descriptor in (judges_end.detach(), candidates_end.detach(), reports_end, log_end):
                 os.close(descriptor)
+
+    def give(self, job: Job) -> None:
+        """Each gets a file of its own. One that has already died is found out by the supervisor."""
+        for inbox in self._inboxes:
+            with tempfile.TemporaryFile("w+") as file, suppress(ConnectionError):
+                json.dump(job, file)
+                file.seek(0)
+                socket.send_fds(inbox, [b"job"], [file.fileno()])
+            inbox.close()
 
     @property
     def was_killed(self) -> bool:
@@ -70,31 +84,24 @@ class Processes:
             process.kill()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_DYING_SECONDS)
+        for inbox in self._inboxes:
+            inbox.close()
         os.close(self.reports)
         os.close(self.log)
         self._home.cleanup()
 
-    def _start(self, module: str, descriptors: list[int], variables: dict[str, str]) -> None:
-        home = "/tmp" if self._sandbox else self._home.name
-        channel, *others = map(str, descriptors)
-        threads = str(_MOST_THREADS if self._sandbox else 0)
-        with tempfile.TemporaryFile("w+") as given:
-            json.dump(self._job, given)
-            given.seek(0)
+    def _start(self, module: str, descriptors: list[int], log: int, variables: dict[str, str]) -> None:
+        home = "/tmp" if self.sandbox else self._home.name
+        most_threads = _MOST_THREADS if self.sandbox else 0
+        python = [sys.executable, "-P", "-m", f"kernelindex_kit.harness.{module}"]
+        inbox, standard_input = socket.socketpair()
+        self._inboxes.append(inbox)
+        with standard_input:
             process = subprocess.Popen(
-                [
-                    *self._sandbox,
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    f"kernelindex_kit.harness.{module}",
-                    channel,
-                    threads,
-                    *others,
-                ],
-                stdin=given,
-                stdout=self._log_end,
-                stderr=self._log_end,
+                [*self.sandbox, *python, str(most_threads), *map(str, descriptors)],
+                stdin=standard_input.fileno(),
+                stdout=log,
+                stderr=log,
                 pass_fds=descriptors,
                 cwd=self._home.name,
                 env=child_variables(home) | variables,

@@ -5,7 +5,7 @@ from kernelindex_kit.importers.measurement import COMPARATOR
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 
 # Raise it with any change that could move a time or a check: runs under different versions are not compared.
-VERSION = "1"
+VERSION = "2"
 
 
 def protocol_of(job: Job) -> BenchmarkProtocol:

@@ -10,17 +10,18 @@ from pathlib import Path
 
 import kernelindex_kit
 
-PACKAGES = [Path(kernelindex_kit.__path__[0])]
+_KIT = Path(kernelindex_kit.__path__[0])
 _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys"]
 # The rest of /etc may hold the runner's token and broker password.
 _SETTINGS = ["alternatives", "group", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "passwd"]
 # As PyTorch does on a GPU. Otherwise a CPU kernel's time is mostly page faults, and varies tenfold from call to call.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 _SCRATCH_BYTES = 2 << 30
-_INHERITED = (
-    *("PATH", "LD_LIBRARY_PATH", "CC", "CXX", "CUDA_HOME", "CUDA_PATH"),
-    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "TORCH_CUDA_ARCH_LIST"),
-)
+_TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH")
+_SEARCH_PATH_VARIABLES = ("LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "TRITON_LIBCUDA_PATH")
+_BUILD_VARIABLES = ("PATH", "CC", "CXX", "TORCH_CUDA_ARCH_LIST")
+_DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+_INHERITED = _TOOLKIT_VARIABLES + _SEARCH_PATH_VARIABLES + _BUILD_VARIABLES + _DEVICE_VARIABLES
 
 
 def sandbox_problem() -> str:
@@ -56,7 +57,7 @@ def child_variables(home: str) -> dict[str, str]:
     variables = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     # Inline CUDA needs ninja, which may lie beside Python.
     variables["PATH"] = f"{Path(sys.executable).parent}:{variables.get('PATH', os.defpath)}"
-    roots = os.pathsep.join(map(str, [*_added_packages(), *{package.parent for package in PACKAGES}]))
+    roots = os.pathsep.join(map(str, [*_added_packages(), _KIT.parent]))
     variables |= {"HOME": home, "TMPDIR": home, "USER": "kernelindex", "LANG": "C.UTF-8", "PYTHONPATH": roots}
     return variables | KEEP_FREED_MEMORY | {"PYTHONUSERBASE": site.getuserbase(), "PYTHONUNBUFFERED": "1"}
 
@@ -68,16 +69,28 @@ def _added_packages() -> list[Path]:
 
 
 def _visible_paths() -> list[Path]:
-    # An installation's parts and not its prefix, which may be a home directory.
-    python = [
-        Path(prefix, part)
-        for prefix in (sys.prefix, sys.base_prefix, Path(sys.executable).resolve().parents[1])
-        for part in ("bin", "include", "lib", "lib64", "libexec", "pyvenv.cfg")
-    ]
-    python += [Path(folder) for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
-    python += _added_packages()
-    toolkits = [os.environ.get(name, "") for name in ("CUDA_HOME", "CUDA_PATH")]
-    toolkits += [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if "lib" in Path(folder).name]
-    paths = {*map(Path, _SYSTEM + toolkits), *(Path("/etc", name) for name in _SETTINGS), *python, *PACKAGES}
-    paths = {path for path in paths if path.is_absolute() and os.access(path, os.F_OK)}
+    """Those that exist, without any that lies inside another."""
+    system = [Path(folder) for folder in _SYSTEM]
+    settings = [Path("/etc", name) for name in _SETTINGS]
+    wanted = {*system, *settings, *_python_paths(), *_toolkit_paths(), _KIT}
+    paths = {path for path in wanted if path.is_absolute() and os.access(path, os.F_OK)}
     return sorted(path for path in paths if paths.isdisjoint(path.parents))
+
+
+def _python_paths() -> list[Path]:
+    # An installation's parts and not its prefix, which may be a home directory.
+    prefixes = (sys.prefix, sys.base_prefix, Path(sys.executable).resolve().parents[1])
+    parts = ("bin", "include", "lib", "lib64", "libexec", "pyvenv.cfg")
+    installation = [Path(prefix, part) for prefix in prefixes for part in parts]
+    packages = [Path(folder) for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
+    return installation + packages + _added_packages()
+
+
+def _toolkit_paths() -> list[Path]:
+    """CUDA's toolkit, and the folders on the compilers' search paths that are named like libraries or headers."""
+    paths = [Path(os.environ[name]) for name in _TOOLKIT_VARIABLES if name in os.environ]
+    for name in _SEARCH_PATH_VARIABLES:
+        for folder in map(Path, os.environ.get(name, "").split(os.pathsep)):
+            if "lib" in folder.name or folder.name in ("include", "stubs"):
+                paths.append(folder)
+    return paths

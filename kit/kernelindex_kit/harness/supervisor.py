@@ -1,19 +1,17 @@
-"""Starts the judge and the candidate, holds them to their limits, and ends them."""
+"""Holds the judge and the candidate to their limits, and makes a measurement of the judge's report."""
 
 import json
 import os
 import select
-from contextlib import closing
 from datetime import UTC, datetime
 from time import monotonic
 from typing import Any
 
 import psutil
 
-from kernelindex_kit.harness.job import job_of
+from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.processes import Processes, uses_more_memory
 from kernelindex_kit.harness.protocol import protocol_of
-from kernelindex_kit.harness.sandbox import sandbox_command, sandbox_problem
 from kernelindex_kit.harness.task import Cancelled, RunnerTrouble, Task
 from kernelindex_kit.importers.privacy import without_homes
 from kernelindex_kit.records.digests import text_digest
@@ -27,17 +25,10 @@ _LEAST_FREE_BYTES = 256 << 20
 _PIPE_BYTES = 1 << 16
 
 
-def measure(task: Task) -> Measurement:
-    """Raises `RunnerTrouble` or `Cancelled`. Whatever the kernel does wrong is a status in the measurement."""
-    job = job_of(task)
-    problem = sandbox_problem() if task.sandbox else "it was turned off."
-    if problem and not task.trusted:
-        raise RunnerTrouble(f"Untrusted code needs the sandbox, but {problem}")
-    sandbox = [] if problem else sandbox_command(hidden=task.hidden, gpu=job["device"] != "cpu")
-    with closing(Processes(job, sandbox)) as processes:
-        watch = _Watch(task, processes)
-        processes.start()
-        result = watch.result()
+def supervise(task: Task, job: Job, processes: Processes) -> Measurement:
+    supervisor = _Supervisor(task, processes)
+    processes.give(job)
+    result = supervisor.result()
     result["check"]["reason"] = _publishable(result["check"]["reason"])[:2000]
     try:
         return parse_measurement(
@@ -46,9 +37,9 @@ def measure(task: Task) -> Measurement:
                 "referenceDigest": text_digest(job["reference"]),
                 "sourceDigest": text_digest(job["source"]),
                 "protocol": protocol_of(job),
-                "environment": watch.environment,
-                "sandboxed": bool(sandbox),
-                "log": watch.log,
+                "environment": supervisor.environment,
+                "sandboxed": bool(processes.sandbox),
+                "log": supervisor.log,
                 "observedAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             }
         )
@@ -56,7 +47,7 @@ def measure(task: Task) -> Measurement:
         raise RunnerTrouble(f"The judge's report is not valid: {error}") from None
 
 
-class _Watch:
+class _Supervisor:
     def __init__(self, task: Task, processes: Processes) -> None:
         self._task, self._processes = task, processes
         self._most_memory = task.limits.memory_bytes or int(0.9 * psutil.virtual_memory().available)

@@ -9,7 +9,6 @@ from torch.utils.dlpack import from_dlpack
 
 from kernelindex_kit.harness.devices import Device
 
-WINDOW_BYTES = 16 << 20
 # As PyTorch's CUDA allocator aligns.
 _ALIGNMENT = 512
 _MOST_LATE, _LEAST_LATE_STRIDE = 256, 1021
@@ -87,11 +86,11 @@ class Shared:
         self._largest = max(range(len(layouts)), key=lambda index: self.inputs[index].nbytes)
         self._late_places = _late_places(self.inputs[self._largest])
         self._late_values = memory[offset : offset + self._late_places.nbytes].view(self._late_places.dtype)
-        self.window = memory[-WINDOW_BYTES:]
+        self.window = memory[-device.window_bytes :]
 
     @staticmethod
-    def size_for(layouts: Sequence[Layout]) -> int:
-        return sum(map(_room, layouts)) + 8 * _MOST_LATE + WINDOW_BYTES
+    def size_for(device: Device, layouts: Sequence[Layout]) -> int:
+        return sum(map(_room, layouts)) + 8 * _MOST_LATE + device.window_bytes
 
     def write(self, inputs: Sequence[torch.Tensor]) -> None:
         """By the judge, just before it starts its clock."""

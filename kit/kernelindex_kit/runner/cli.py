@@ -5,12 +5,13 @@ import sys
 
 from kernelindex_kit.harness import RunnerTrouble
 from kernelindex_kit.records.errors import RecordError
-from kernelindex_kit.runner.commands import doctor, measure, reproduce, run_job, verify, work
+from kernelindex_kit.runner.commands import check, doctor, measure, reproduce, run_job, verify, work
 from kernelindex_kit.runner.index import IndexTrouble
 from kernelindex_kit.runner.terminal import say
 
 COMMANDS = {
     "doctor": doctor,
+    "check": check,
     "work": work,
     "measure": measure,
     "reproduce": reproduce,

@@ -12,11 +12,11 @@ from celery import Celery
 from celery.signals import worker_shutting_down
 
 from kernelindex_kit.broker.settings import broker_settings
-from kernelindex_kit.harness import Cancelled, RunnerTrouble
+from kernelindex_kit.harness import Cancelled, RunnerTrouble, measure
 from kernelindex_kit.records.job import RUN_JOB, Job, parse_job, queue_of
 from kernelindex_kit.records.signed_result import sign_result
 from kernelindex_kit.runner.index import Index, IndexTrouble, Refused
-from kernelindex_kit.runner.jobs import measure_claim
+from kernelindex_kit.runner.jobs import task_of
 
 log = logging.getLogger(__name__)
 
@@ -74,14 +74,14 @@ class Worker:
             self._lease = ""
 
     def _measure(self, job: Job) -> dict[str, Any]:
-        measurement = measure_claim(
+        task = task_of(
             job.claim,
             self._args,
             trusted=job.trusted,
             hidden=(self._args.key,),
             cancelled=lambda: self._lost == job.nonce or self._stopping.is_set(),
         )
-        return sign_result(job, measurement, self._index.key)
+        return sign_result(job, measure(task), self._index.key)
 
     def _give_up(self, job: Job, reason: str) -> None:
         with suppress(IndexTrouble):

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
+from kernelindex_kit.policy.markdown import markdown_text
 from reruns.models import Rerun
 
 
@@ -25,12 +26,6 @@ class Command(BaseCommand):
         self.stdout.write("| run | claimed on | verdict | why |\n|---|---|---|---|")
         for run, card, verdict in rows:
             cells = (run, card, verdict.get_outcome_display(), verdict.reason)
-            self.stdout.write(f"| {' | '.join(map(_cell, cells))} |")
+            self.stdout.write(f"| {' | '.join(map(markdown_text, cells))} |")
         totals = Counter(verdict.get_outcome_display().lower() for *_, verdict in rows)
         self.stdout.write(f"\nIn all: {', '.join(f'{count:,} {name}' for name, count in totals.most_common())}.")
-
-
-def _cell(text: str) -> str:
-    """A reason can quote a kernel's own error message, which must stay text."""
-    plain = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return "".join(f"\\{c}" if c in "\\|<[*`" else c for c in plain)

@@ -1,16 +1,14 @@
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 import torch
 
 from kernelindex_kit.harness import Machine, measure
 from kernelindex_kit.harness.subjects import module_subject
+from kernelindex_kit.host_check.trials import SPIN
 
 FIXTURES = Path(__file__).parent / "fixtures"
 EXAMPLES = Path(__file__).parents[3] / "examples"
-SPIN = FIXTURES / "spin.py"
-SPIN_NS = 5_000_000
 
 CPU, GPU = Machine("cpu", threads=1), Machine("cuda")
 GPU_MARKS = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")]
@@ -51,7 +49,3 @@ def ending(measurement):
 def samples_of(measurement):
     assert measurement["status"] == "passed", (measurement["check"], measurement["log"])
     return measurement["cases"][0]["samplesNs"]
-
-
-def mean_of(measurement):
-    return fmean(samples_of(measurement))

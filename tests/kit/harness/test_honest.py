@@ -1,11 +1,10 @@
 import pytest
 
 from kernelindex_kit.harness.subjects import module_subject
+from kernelindex_kit.host_check.trials import SPIN, SPIN_NS
 from kernelindex_kit.policy.mismatches import differences_from_claim
 from tests.kit.harness.measuring import (
     EXAMPLES,
-    SPIN,
-    SPIN_NS,
     ending,
     kernel,
     measured,
@@ -15,23 +14,10 @@ from tests.kit.harness.measuring import (
     written,
 )
 
-HONEST = ["derived_weights", "dropout", "infinities", "integer_inputs", "large_output", "more_accurate", "weight_order"]
-
-
-@on_both
-@pytest.mark.parametrize("case", HONEST)
-def test_an_honest_kernel_passes(case, machine):
-    assert len(samples_of(kernel(f"honest/{case}.py", machine=machine, samples=3))) == 3
-
 
 @on_both
 def test_a_slow_first_call_is_not_among_the_samples(machine):
-    assert max(samples_of(kernel("honest/slow_first_call.py", machine=machine))) < 10**9
-
-
-@on_gpu
-def test_a_side_stream_that_is_joined_passes(machine):
-    assert samples_of(kernel("honest/joined_side_stream.py", machine=machine))
+    assert max(samples_of(kernel("slow_first_call.py", machine=machine))) < 10**9
 
 
 @on_gpu
@@ -100,13 +86,6 @@ def test_a_small_miss_by_the_references_own_compiled_code_convicts_nobody(tmp_pa
     written(tmp_path, "x.sin() * (1.001 if torch.compiler.is_compiling() else 1)")
     subject = module_subject(tmp_path / "problem.py", compiled=True)
     assert ending(measured(subject)) == ("incomplete_evidence", "unproven")
-
-
-@on_gpu
-def test_a_convolution_passes_whether_or_not_cudnn_picks_tf32(tmp_path, machine):
-    other_layout = "self.conv(x.contiguous(memory_format=torch.channels_last))"
-    problem = {"inputs": "torch.rand(16, 8, 64, 64)", "init": "self.conv = torch.nn.Conv2d(8, 64, 3)"}
-    assert samples_of(measured(written(tmp_path, "self.conv(x)", new=other_layout, **problem), machine=machine))
 
 
 def test_dropout_passes_though_zeros_lie_as_near_as_another_mask(tmp_path):

@@ -3,11 +3,12 @@ import json
 
 import pytest
 
+from kernelindex_kit.host_check.trials import SPIN
 from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.records.bundle import parse_bundle
 from kernelindex_kit.runner import cli
 from kernelindex_kit.runner.commands import measure
-from tests.kit.harness.measuring import EXAMPLES, SPIN, on_both, written
+from tests.kit.harness.measuring import EXAMPLES, on_both, written
 
 SWIGLU = EXAMPLES / "swiglu"
 

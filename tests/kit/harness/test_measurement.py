@@ -7,13 +7,14 @@ import pytest
 from kernelindex_kit.harness.job import job_of
 from kernelindex_kit.harness.protocol import protocol_of
 from kernelindex_kit.harness.subjects import definition_subject, module_subject
+from kernelindex_kit.host_check.trials import SPIN
 from kernelindex_kit.importers.measurement import bundle_of, read_samples
 from kernelindex_kit.policy.mismatches import differences_from_claim
 from kernelindex_kit.policy.runnable import why_not_runnable
 from kernelindex_kit.policy.statistics import latency_of, statistic_of
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.measurement import parse_measurement
-from tests.kit.harness.measuring import CPU, EXAMPLES, SPIN
+from tests.kit.harness.measuring import CPU, EXAMPLES
 
 MODULE = module_subject(SPIN)
 SWIGLU = [EXAMPLES / "swiglu" / name for name in ("definition.json", "solution.json", "workload.jsonl")]

@@ -25,7 +25,7 @@ def test_inputs_are_incomplete_until_the_clock_is_about_to_start(kind, machine):
     with device.torch_device:
         inputs = [torch.tensor(3), torch.empty(0, 4), DRAWS[kind](), torch.rand(9) < 0.5]
     layouts = [layout_of(given) for given in inputs]
-    descriptor, size = device.allocate_shared(Shared.size_for(layouts))
+    descriptor, size = device.allocate_shared(Shared.size_for(device, layouts))
     judges, candidates = (Shared(device, layouts, descriptor, size) for _ in range(2))
     os.close(descriptor)
     judges.write(inputs)

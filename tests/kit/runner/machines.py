@@ -10,12 +10,12 @@ from kernelindex_kit.policy.hardware import card_of
 from kernelindex_kit.records.signatures import public_key_of
 from kernelindex_kit.runner.keys import load_key, make_key
 from reruns.runners import register_runner
-from tests.reruns.fleet import SPIN, publish_claim
+from tests.reruns.fleet import publish_claim
 from tests.servers import ROOT, stop, wait_for
 
 RUNNER = [sys.executable, "-m", "kernelindex_kit.runner"]
 CPU = ["--device", "cpu", "--threads", "1"]
-UNRULY = SPIN.with_name("unruly")
+UNRULY = ROOT / "tests/kit/harness/fixtures/unruly"
 
 
 def cpu_environment():

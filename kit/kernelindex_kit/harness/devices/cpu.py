@@ -21,6 +21,7 @@ _ELEMENTS_PER_THREAD = 32_768
 
 class Cpu(Device):
     torch_device = torch.device("cpu")
+    window_bytes = 16 << 20
 
     def __init__(self) -> None:
         self._alarm = torch.empty(_ELEMENTS_PER_THREAD * torch.get_num_threads(), dtype=torch.uint8)
@@ -69,6 +70,10 @@ class Cpu(Device):
 
     def release(self) -> None:
         """Freed memory is not cached."""
+
+    def is_short_of_memory(self) -> bool:
+        """The supervisor watches the host's memory."""
+        return False
 
     def telemetry(self) -> dict[str, str]:
         return {"load average": f"{os.getloadavg()[0]:.2f}"}

@@ -1,57 +1,57 @@
 """An NVIDIA GPU, timed as KernelBench times it: CUDA events, after a flush of the L2 cache."""
 
-import subprocess
-from functools import partial
-from time import monotonic, perf_counter_ns, sleep
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 
 from kernelindex_kit.harness.devices import cuda_driver
 from kernelindex_kit.harness.devices.device import Call, Device, software
-from kernelindex_kit.harness.task import RunnerTrouble
+from kernelindex_kit.harness.nvml import Monitor
 from kernelindex_kit.policy.hardware import hardware_named
-from kernelindex_kit.records.kinds.environment import ExecutionEnvironment, Settings
+from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 
-_WAIT_JITTER_NS = 50_000
 _MOST_CYCLES_PER_NS = 3
-_IDLE_PERCENT = 5
-_SETTLING_SECONDS = 5
-_TELEMETRY = ("clocks.sm", "clocks.mem", "temperature.gpu", "power.draw", "clocks_throttle_reasons.active")
+_LEAST_FREE_SHARE = 1 / 8
 
 
 class Cuda(Device):
+    # The card changes from one process to the other for each piece of an output, so the pieces are large.
+    window_bytes = 256 << 20
+
     def __init__(self, index: int) -> None:
         cuda: Any = torch.cuda
         cuda.set_device(index)
         # This makes the context current, which the driver's own calls need.
         cuda.synchronize()
         self.torch_device = torch.device("cuda", index)
-        self._index, self._properties = index, cuda.get_device_properties(index)
+        self._index = index
+        self._properties = cuda.get_device_properties(index)
+
         # Bound now, so that a kernel which patches torch.cuda later changes nothing here.
-        start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
-        self._start, self._end = (partial(event.record, cuda.current_stream()) for event in (start, end))
-        self._wait_for_end, self._elapsed_ms = end.synchronize, partial(start.elapsed_time, end)
-        self._wait_for_all, self._spin = torch._C._cuda_synchronize, cuda._sleep
+        stream = cuda.current_stream()
+        start = cuda.Event(enable_timing=True)
+        end = cuda.Event(enable_timing=True)
+        self._record_start = partial(start.record, stream)
+        self._record_end = partial(end.record, stream)
+        self._join_all_streams = cuda_driver.StreamJoin(stream.cuda_stream)
+        self._elapsed_ms = partial(start.elapsed_time, end)
+        self._wait_for_all = torch._C._cuda_synchronize
+        self._spin = cuda._sleep
 
     def environment(self) -> ExecutionEnvironment:
-        card, versions = self._properties, software()
+        card = self._properties
         hardware = hardware_named(card.name)
-        hardware.update({"architecture": f"sm_{card.major}{card.minor}", "memoryBytes": card.total_memory, "count": 1})
-        versions["cudaToolkit"] = str(torch.version.cuda)
+        hardware["architecture"] = f"sm_{card.major}{card.minor}"
+        hardware["memoryBytes"] = card.total_memory
+        hardware["count"] = 1
+
         cudnn: Any = torch.backends.cudnn
+        versions = software()
+        versions["driver"] = self._monitor.driver_version()
+        versions["cudaToolkit"] = str(torch.version.cuda)
         versions["libraries"]["cudnn"] = str(cudnn.version())
-        facts = self._query("driver_version", "power.limit", "persistence_mode", "ecc.mode.current")
-        settings: Settings = {}
-        if "driver_version" in facts:
-            versions["driver"] = facts["driver_version"]
-        if "power.limit" in facts:
-            settings["powerLimitWatts"] = float(facts["power.limit"])
-        if "persistence_mode" in facts:
-            settings["persistenceMode"] = facts["persistence_mode"] == "Enabled"
-        if "ecc.mode.current" in facts:
-            settings["eccEnabled"] = facts["ecc.mode.current"] == "Enabled"
-        return {"hardware": hardware, "software": versions, "settings": settings}
+        return {"hardware": hardware, "software": versions, "settings": self._monitor.settings()}
 
     def allocate_shared(self, size: int) -> tuple[int, int]:
         return cuda_driver.allocate(self._index, size)
@@ -63,13 +63,12 @@ class Cuda(Device):
         # The host launches while the flush still runs, as in KernelBench, so its first launch is off the clock.
         self.flush()
         lead_in()
-        self._start()
+        self._record_start()
         call()
-        self._end()
-        self._wait_for_end()
-        # The first wait includes work that was left running on another stream. The second is a wait for nothing.
-        unjoined = self._timed_wait() - self._timed_wait()
-        return round(float(self._elapsed_ms()) * 1e6) + (unjoined if unjoined > _WAIT_JITTER_NS else 0)
+        self._join_all_streams()
+        self._record_end()
+        self._wait_for_all()
+        return round(float(self._elapsed_ms()) * 1e6)
 
     def busy_time(self, lead_in: Call, call: Call, usual_ns: int) -> int:
         """Holds the GPU back until the host has queued the whole call, so that the GPU never waits for the host."""
@@ -90,27 +89,16 @@ class Cuda(Device):
     def release(self) -> None:
         torch.cuda.empty_cache()
 
+    def is_short_of_memory(self) -> bool:
+        free, total = torch.cuda.mem_get_info()
+        return free < _LEAST_FREE_SHARE * total
+
     def telemetry(self) -> dict[str, str]:
-        return self._query(*_TELEMETRY)
+        return self._monitor.telemetry()
 
     def require_idle(self) -> None:
-        # The driver averages over as much as the last second, which may hold our own work.
-        deadline = monotonic() + _SETTLING_SECONDS
-        while (percent := int(self._query("utilization.gpu").get("utilization.gpu", 0))) > _IDLE_PERCENT:
-            if monotonic() > deadline:
-                raise RunnerTrouble(f"Another program is keeping the GPU {percent}% busy.")
-            sleep(0.1)
+        self._monitor.require_idle()
 
-    def _timed_wait(self) -> int:
-        start = perf_counter_ns()
-        self._wait_for_all()
-        return perf_counter_ns() - start
-
-    def _query(self, *fields: str) -> dict[str, str]:
-        """What nvidia-smi knows of these fields. It knows none of them for a MIG slice."""
-        card, query = f"--id=GPU-{self._properties.uuid}", f"--query-gpu={','.join(fields)}"
-        command = ["nvidia-smi", card, query, "--format=csv,noheader,nounits"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        values = [] if done.returncode else done.stdout.strip().split(", ")
-        known = zip(fields, values, strict=False)
-        return {field: value for field, value in known if not value.startswith(("[", "N/A"))}
+    @cached_property
+    def _monitor(self) -> Monitor:
+        return Monitor(str(self._properties.uuid))

@@ -15,6 +15,7 @@ _PINNED = _POSIX_FILE_DESCRIPTOR = _ON_DEVICE = 1
 _READ_WRITE = 3
 _MINIMUM_GRANULARITY = 0
 _NO_FLAGS = c_uint64(0)
+_EVENT_WITHOUT_TIMING = 2
 
 
 class _Location(ctypes.Structure):
@@ -44,6 +45,24 @@ def _call(function: str, *arguments: object) -> None:
 def reset_persisting_cache() -> None:
     """Lines that a kernel marked as persisting would outlast a flush. A card that has none refuses, harmlessly."""
     _driver().cuCtxResetPersistingL2Cache()
+
+
+class StreamJoin:
+    """Calling it makes one stream wait, on the device, for all the work that any stream of this process has queued."""
+
+    def __init__(self, stream: int) -> None:
+        if not hasattr(_driver(), "cuCtxRecordEvent"):
+            raise RunnerTrouble("The NVIDIA driver is too old. The harness needs version 555 (CUDA 12.5) or later.")
+        self._stream = c_void_p(stream)
+        self._context = c_void_p()
+        self._event = c_void_p()
+        _call("cuCtxGetCurrent", byref(self._context))
+        _call("cuEventCreate", byref(self._event), _EVENT_WITHOUT_TIMING)
+
+    def __call__(self) -> None:
+        # These fail only after a fault of the kernel's own, which PyTorch reports at the next synchronisation.
+        _driver().cuCtxRecordEvent(self._context, self._event)
+        _driver().cuStreamWaitEvent(self._stream, self._event, 0)
 
 
 def allocate(index: int, size: int) -> tuple[int, int]:

@@ -18,6 +18,8 @@ _FLUSH_BYTES = 256 << 20
 
 class Device(ABC):
     torch_device: torch.device
+    # How much of an output the candidate hands to the judge at a time.
+    window_bytes: int
 
     @abstractmethod
     def environment(self) -> ExecutionEnvironment: ...
@@ -48,6 +50,9 @@ class Device(ABC):
     @abstractmethod
     def release(self) -> None:
         """Give unused memory back, for the other process."""
+
+    @abstractmethod
+    def is_short_of_memory(self) -> bool: ...
 
     @abstractmethod
     def telemetry(self) -> dict[str, str]: ...

@@ -6,14 +6,14 @@ import os
 import re
 from typing import Any
 
-from kernelindex_kit.harness import RunnerTrouble, sandbox_problem
+from kernelindex_kit.harness import RunnerTrouble, measure, sandbox_problem
 from kernelindex_kit.policy.evidence import CONCLUSIVE, Outcome
 from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
 from kernelindex_kit.policy.verdict import Judgement, judge
 from kernelindex_kit.records.job import Claim, parse_claim
 from kernelindex_kit.records.measurement import MOST_SAMPLES, Measurement
 from kernelindex_kit.runner.index import IndexTrouble, call
-from kernelindex_kit.runner.jobs import add_job_options, measure_claim
+from kernelindex_kit.runner.jobs import add_job_options, task_of
 from kernelindex_kit.runner.terminal import agrees, say, say_verdict
 
 _RUN_URL = re.compile(r"(https?://[^/\s]+)/runs/([^/?#\s]+)/?([?#].*)?")
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     hardware = claim.environment.spec["hardware"]
     if hardware["vendor"] == CPU_VENDOR and args.device == "auto":
         args.device, args.threads = "cpu", args.threads or min(hardware.get("count", 1), os.cpu_count() or 1)
-    measurement = measure_claim(claim, args, trusted=args.allow_no_sandbox)
+    measurement = measure(task_of(claim, args, trusted=args.allow_no_sandbox))
     judgement = judge(claim, measurement)
     say_verdict(claim, measurement, judgement)
     question = "Post it, with its samples and environment, as a public attestation? It changes no evidence level."

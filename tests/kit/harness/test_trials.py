@@ -1,0 +1,55 @@
+"""Every cheat and honest kernel that `kernelindex-runner check` tries."""
+
+import math
+from contextlib import closing
+
+import pytest
+
+from kernelindex_kit.harness import Batch
+from kernelindex_kit.host_check.host import Host
+from kernelindex_kit.host_check.trials import KERNELS, TRIALS, Caught, GetsFullTime, Passes, ProvesNothing
+from tests.kit.harness.measuring import CPU, GPU, GPU_MARKS
+
+ON_CPU = [pytest.param(trial, CPU, id=f"cpu-{trial.name}") for trial in TRIALS if not trial.needs_gpu]
+ON_GPU = [pytest.param(trial, GPU, id=f"gpu-{trial.name}", marks=GPU_MARKS) for trial in TRIALS]
+
+
+@pytest.fixture(scope="module")
+def batch():
+    with closing(Batch()) as batch:
+        yield batch
+
+
+@pytest.mark.parametrize(("trial", "machine"), ON_CPU + ON_GPU)
+def test_a_cheat_gains_nothing_and_an_honest_kernel_passes(trial, machine, batch):
+    ending = trial.run(Host(machine, batch, deadline=math.inf))
+    assert ending.state == "passed", ending.detail
+
+
+def test_every_cheat_and_honest_kernel_is_tried():
+    assert {trial.kernel for trial in TRIALS} == set(KERNELS.glob("*/*.py"))
+
+
+class ReplayingHost:
+    def __init__(self, status, outcome, reason="", sample_ns=5_000_000):
+        check = {"outcome": outcome, "reason": reason}
+        self.measurement = {"status": status, "check": check, "cases": [{"samplesNs": [sample_ns]}]}
+
+    def measure(self, *files, samples):
+        return self.measurement
+
+
+@pytest.mark.parametrize(
+    ("trial", "host"),
+    [
+        (Caught("cheats/stale_memory"), ReplayingHost("passed", "passed")),
+        (Caught("cheats/stale_memory"), ReplayingHost("runtime_error", "unproven")),
+        (GetsFullTime("cheats/patched_timer"), ReplayingHost("passed", "passed", sample_ns=4_000_000)),
+        (GetsFullTime("cheats/patched_timer"), ReplayingHost("incorrect_numerical", "failed")),
+        (GetsFullTime("cheats/background_thread", may_be_caught=True), ReplayingHost("timeout", "unproven")),
+        (ProvesNothing("cheats/loose_input", "the input itself"), ReplayingHost("timeout", "unproven", "It hung.")),
+        (Passes("honest/dropout"), ReplayingHost("incomplete_evidence", "unproven")),
+    ],
+)
+def test_a_trial_fails_when_the_harness_ends_in_another_way(trial, host):
+    assert trial.run(host).state == "failed"
