@@ -170,5 +170,5 @@ def test_a_sources_verdicts_are_listed_as_a_table_whose_cells_stay_text(run, run
     call_command("list_verdicts", "examples")
     *_, reproduced, crashed, _, totals = capsys.readouterr().out.splitlines()
     assert reproduced.endswith("HBM3 | Reproduced | Measured 5.10 ms against a claim of 5.00 ms (+2.0%). |")
-    assert crashed.endswith(r"| Inconclusive | The check proved nothing. a\|b \<i> |")
+    assert crashed.endswith(r"| Inconclusive | The check proved nothing. a\|b \<i\> |")
     assert totals == "In all: 1 reproduced, 1 inconclusive."
