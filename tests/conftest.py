@@ -1,11 +1,12 @@
 import gc
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import zstandard
 from django.db import connection, transaction
-from django.db.backends.base.operations import BaseDatabaseOperations
+from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 from playwright.sync_api import sync_playwright
 
@@ -15,6 +16,7 @@ from runs.models import Run
 from runs.publishing.publish import publish
 from runs.starter import starter_bundles
 from tests.cached_reads import cached_pages_read_only_what_renews_them  # noqa: F401
+from tests.emptying import make_emptier
 from tests.needs import chromium_on_path
 from tests.records import make_user
 from tests.servers import Index
@@ -33,23 +35,11 @@ def pytest_collection_finish():
     gc.set_threshold(50_000, 20)
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _flush_past_the_triggers():
-    """Emptying the tables between tests is the one deletion that the triggers must let through."""
-    flush = BaseDatabaseOperations.execute_sql_flush
-
-    def unguarded(operations, statements):
-        statements = [*statements, "DELETE FROM backplane_cache"]
-        if connection.vendor == "postgresql":
-            return flush(operations, ["SET LOCAL session_replication_role = replica", *statements])
-        with connection.cursor() as cursor:
-            triggers = cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
-        drops = [f"DROP TRIGGER {name}" for name, _ in triggers]
-        creations = [sql for _, sql in triggers]
-        return flush(operations, [*drops, *statements, *creations])
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", unguarded)
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        empty = make_emptier()
+    with patch.object(TransactionTestCase, "_fixture_teardown", lambda _: empty()):
         yield
 
 

@@ -167,7 +167,14 @@ def is_about(run, page):
     return page.startswith(("/reruns/", "/notes/", "/reports/")) or bool(re.match(r"/admin/.*/(change|decide)/", page))
 
 
-@pytest.mark.parametrize("standing", STANDINGS)
+def standing_cases():
+    """Each is a crawl of the whole site. One is enough to catch a new listing that shows no standing at all."""
+    for name in STANDINGS:
+        marks = [] if name == "disputed" else [pytest.mark.exhaustive]
+        yield pytest.param(name, marks=marks)
+
+
+@pytest.mark.parametrize("standing", list(standing_cases()))
 def test_a_standing_is_shown_wherever_its_run_is(admin, standing):
     kind, change, options = STANDINGS[standing]
     world = make_world(admin, **options)
@@ -179,6 +186,7 @@ def test_a_standing_is_shown_wherever_its_run_is(admin, standing):
         assert listings >= WHILE_IT_LEADS
 
 
+@pytest.mark.exhaustive
 def test_nothing_gives_a_rank_to_a_run_without_rivals(admin):
     world = make_world(admin)
     replies = replies_after(lambda world: retract_run(run=world.rival, actor=admin, reason="Mistimed."), world)
@@ -205,6 +213,7 @@ def planted_reply(request):
 urlpatterns = [path("planted/<slug>", planted_page), path("planted.json", planted_reply), *urls.urlpatterns]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.urls(__name__)
 def test_a_new_listing_that_omits_the_standing_is_caught_though_nothing_links_to_it(admin):
     world = make_world(admin)

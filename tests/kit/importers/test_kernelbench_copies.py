@@ -11,9 +11,7 @@ from runs.models import Run, RunAlias
 from runs.publishing.publish import publish
 from tests.kit.importers.conftest import ALL_OPTIONS, PROBLEM, Folder
 
-pytestmark = pytest.mark.git
-
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.git]
 
 TIMINGS = "results/timing/L40S_lab/baseline_time_torch.json"
 
