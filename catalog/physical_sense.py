@@ -2,7 +2,8 @@
 
 from catalog.reads.runs import GroupLine
 from kernelindex_kit.policy.figures import nanoseconds, significant
-from kernelindex_kit.policy.physics import Rate, Work, rates, work_of
+from kernelindex_kit.policy.physics import Rate, rates
+from kernelindex_kit.policy.work import Work, work_of
 from runs.models import Group, Run
 
 

@@ -23,17 +23,9 @@ from submissions.contents import Contents, Given
 from submissions.models import Repeats, Submission
 from submissions.repeats import Overlap, overlaps_of
 
-# These name a file format, and so nobody's results.
-_OPEN_SOURCES = {
-    "",
-    sources.COMMUNITY,
-    sources.KERNELBENCH_EVAL,
-    sources.FLASHINFER_TRACE,
-    sources.SOL_TRACE,
-    sources.LIGER_CSV,
-    sources.NVBENCH,
-    sources.TRITON_REPORT,
-}
+# The sources that a submitted run may name. None of them is somebody else's results.
+_FORMAT_SOURCES = {slug for slug, source in sources.KNOWN_SOURCES.items() if source.open_to_submissions}
+_OPEN_SOURCES = {"", sources.COMMUNITY, *_FORMAT_SOURCES}
 
 
 def project_of(user: User) -> ProjectEntry:

@@ -12,8 +12,8 @@ from catalog.reads.groups import LEADS
 from catalog.reads.runs import NEWEST, NEWEST_OF_PROJECT
 from catalog.reads.totals import census
 from catalog.views.pages import page
+from kernelindex_kit.policy.data_sheets import SHEETS
 from kernelindex_kit.policy.hardware import CPU_VENDOR, card_named, unknown_card_remark
-from kernelindex_kit.policy.physics import SHEETS
 
 
 @cacheable

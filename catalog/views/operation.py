@@ -24,8 +24,8 @@ from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.hardware import card_named
 from kernelindex_kit.policy.notices import in_brief, in_full
-from kernelindex_kit.policy.physics import work_of
 from kernelindex_kit.policy.statistics import statistic_label
+from kernelindex_kit.policy.work import work_of
 from kernelindex_kit.records.kinds.operation import Argument, OperationSpec
 from runs.facts import Facts
 from runs.models import Operation

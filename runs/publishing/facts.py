@@ -9,11 +9,13 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 
 from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.policy.assessment import Disputed, RunFacts
+from kernelindex_kit.policy.data_sheets import SHEETS
 from kernelindex_kit.policy.evidence import Finding, Outcome
-from kernelindex_kit.policy.physics import FAMILIES, SHEETS, least_time
+from kernelindex_kit.policy.physics import least_time
 from kernelindex_kit.policy.ranking import kernel_of
 from kernelindex_kit.policy.sources import RERUNS
 from kernelindex_kit.policy.statistics import aggregation_of, real_statistic, statistic_of_cases
+from kernelindex_kit.policy.work import FAMILIES
 from kernelindex_kit.records.manifest import Manifest
 from runs.models import Artifact, Dispute, Group, Implementation, Run, Verdict
 

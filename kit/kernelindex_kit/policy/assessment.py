@@ -40,11 +40,13 @@ class RunFacts(NamedTuple):
     observed_at: datetime
     published_at: datetime
     value: float | None
+    # The ends of its 95% interval.
     low: float | None
     high: float | None
     caveat: str = ""
     retracted_at: datetime | None = None
     retraction_reason: str = ""
+    # Whether the index has its source code, and its raw samples or logs.
     holds_source: bool = False
     holds_raw: bool = False
     # The same for all implementations that are the same code, called in the same way.
@@ -67,6 +69,7 @@ class RunStanding:
     level: Level
     notices: list[Notice]
     rank: int | None = None
+    # It set a record time when it was observed, which may since have been beaten.
     set_record: bool = False
 
 
@@ -78,26 +81,23 @@ def assess(runs: Sequence[RunFacts], unit: str, least_ns: float | None, source_n
             findings_by_kernel[run.kernel] += run.findings
     incorrect_kernels = {run.kernel for run in runs if run.incorrect}
     has_direction = direction(unit) is not None
+
     standings = []
     for run in runs:
         claimed_ns = nanoseconds(run.value, unit) if run.value else None
-        is_passed = run.status == "passed"
-        is_incorrect = is_passed and run.kernel in incorrect_kernels
-        level = evidence_level(
-            holds_source=run.holds_source,
-            holds_raw=run.holds_raw and not _contradicts_samples(run, claimed_ns),
-            findings=run.findings,
-            own_measurement=is_passed and run.rerun_outcome not in (None, Outcome.INCONCLUSIVE),
-            incorrect=is_incorrect,
-        )
-        notices = [*_corrections(run), *_flaws(run, claimed_ns, least_ns, has_direction)]
+        is_incorrect = run.status == "passed" and run.kernel in incorrect_kernels
+        level = _level(run, claimed_ns, is_incorrect)
+
+        notices = list(_decisions(run))
+        notices += _flaws(run, claimed_ns, least_ns, has_direction)
         if is_incorrect:
-            detail = f"A controlled rerun of {_rerun_subject(found_incorrect(run.findings))} gave a wrong output."
+            subject = _rerun_subject(is_own=found_incorrect(run.findings))
+            detail = f"A controlled rerun of {subject} gave a wrong output."
             notices.append(Notice(NoticeKind.INCORRECT, "Found incorrect", detail))
         elif claimed_ns and run.source != RERUNS and run.kernel in findings_by_kernel:
             notices += _misses(run, claimed_ns, findings_by_kernel[run.kernel])
         if run.source == RERUNS:
-            notices += _as_measurement(run)
+            notices += _notices_of_a_rerun(run)
         if source_native and run.source == COMMUNITY and level < Level.VERIFIED:
             detail = "It was submitted to a source’s own ranking, which it joins once a controlled rerun verifies it."
             notices.append(Notice(NoticeKind.UNVERIFIED_SUBMISSION, "Awaits verification", detail))
@@ -105,7 +105,18 @@ def assess(runs: Sequence[RunFacts], unit: str, least_ns: float | None, source_n
     return standings
 
 
-def _corrections(run: RunFacts) -> Iterator[Notice]:
+def _level(run: RunFacts, claimed_ns: float | None, is_incorrect: bool) -> Level:
+    is_conclusive_rerun = run.rerun_outcome not in (None, Outcome.INCONCLUSIVE)
+    return evidence_level(
+        holds_source=run.holds_source,
+        holds_raw=run.holds_raw and not _contradicts_samples(run, claimed_ns),
+        findings=run.findings,
+        own_measurement=run.status == "passed" and is_conclusive_rerun,
+        incorrect=is_incorrect,
+    )
+
+
+def _decisions(run: RunFacts) -> Iterator[Notice]:
     """What people have decided about it."""
     if run.retracted_at:
         reason = run.retraction_reason.rstrip(".") or "none given"
@@ -146,32 +157,40 @@ def _contradicts_samples(run: RunFacts, claimed_ns: float | None) -> bool:
     return not bears_out(run.sampled_ns, claimed_ns)
 
 
-def _misses(run: RunFacts, claimed_ns: float, of_kernel: Sequence[Finding]) -> Iterator[Notice]:
-    """A claim with no conclusive rerun answers for those of its repeats, or a false one could be sent in again."""
-    own = conclusive(run.findings)
-    findings = own or conclusive(of_kernel)
+def _misses(run: RunFacts, claimed_ns: float, kernels_findings: Sequence[Finding]) -> Iterator[Notice]:
+    """The notice, if any, that reruns measured another time than the run claims.
+
+    A run with no conclusive rerun of its own is judged by the reruns of the same kernel in its group. Otherwise a
+    refuted claim could simply be sent in again.
+    """
+    own_findings = conclusive(run.findings)
+    findings = own_findings or conclusive(kernels_findings)
     times = [finding.measured_ns for finding in findings if finding.measured_ns]
-    misses: Sequence[float | None]
-    if own:
-        misses = [finding.measured_ns for finding in own if finding.outcome in MISSES]
+    missed_times: Sequence[float | None]
+    if own_findings:
+        missed_times = [finding.measured_ns for finding in own_findings if finding.outcome in MISSES]
     else:
-        misses = [time for time in times if not bears_out(time, claimed_ns)]
+        missed_times = [time for time in times if not bears_out(time, claimed_ns)]
+
     if is_refuted(findings, claimed_ns):
-        kind, label, measured = NoticeKind.REFUTED, "Refuted", figure(median(times))
-    elif misses and 2 * len(misses) >= len(findings):
-        kind, label, measured = NoticeKind.NOT_REPRODUCED, "Not reproduced", figure(misses[-1])
+        kind, label = NoticeKind.REFUTED, "Refuted"
+        measured = figure(median(times))
+    elif missed_times and len(missed_times) >= len(findings) / 2:
+        kind, label = NoticeKind.NOT_REPRODUCED, "Not reproduced"
+        measured = figure(missed_times[-1])
     else:
         return
-    subject = _rerun_subject(bool(own))
+    subject = _rerun_subject(is_own=bool(own_findings))
     detail = f"A controlled rerun of {subject} measured {measured} against a claim of {figure(claimed_ns)}."
     yield Notice(kind, f"{label} (rerun {measured})", detail)
 
 
-def _rerun_subject(is_own: bool) -> str:
+def _rerun_subject(*, is_own: bool) -> str:
     return "it" if is_own else "the same code on this workload"
 
 
-def _as_measurement(run: RunFacts) -> Iterator[Notice]:
+def _notices_of_a_rerun(run: RunFacts) -> Iterator[Notice]:
+    """For a run that is a rerun's own measurement."""
     if run.rerun_outcome is None:
         detail = "The key of the runner that measured it is revoked, or is not registered with this index."
         yield Notice(NoticeKind.UNTRUSTED_RUNNER, "Runner not trusted", detail)

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import cast
 
 from kernelindex_kit.records.digests import json_digest
 from kernelindex_kit.records.kinds.run import BenchmarkRun
@@ -18,6 +17,8 @@ _RATE = re.compile(r".+(_s|_per_second)|[kmgtpe]?flops|[kmgtpe]ops|iops|([kmgt]i
 
 @dataclass(frozen=True, slots=True)
 class Primary:
+    """The one number of a run that is compared and ranked. `low` and `high` are the ends of its 95% interval."""
+
     metric: str
     statistic: str
     unit: str
@@ -28,17 +29,21 @@ class Primary:
 
 
 def primary_measurement(run: BenchmarkRun) -> Primary | None:
+    """The primary statistic of its timing or, where it has no timing, its first measurement."""
     if timing := run.get("timing"):
         statistic = timing["primaryStatistic"]
-        value = timing["latencyNs"].get(statistic)
+        latency = timing["latencyNs"]
+        value = latency.get(statistic)
         if not isinstance(value, int):
             return None
-        low, high = timing["latencyNs"].get("confidence95") or cast(list[int], [None, None])
+        low = high = None
+        if "confidence95" in latency:
+            low, high = latency["confidence95"]
         return Primary("latency", statistic, "ns", value, low, high, timing.get("samples"))
-    for first in run.get("measurements", []):
-        return Primary(
-            first["metric"], first["statistic"], first["unit"], first["value"], samples=first.get("sampleCount")
-        )
+    if measurements := run.get("measurements"):
+        first = measurements[0]
+        samples = first.get("sampleCount")
+        return Primary(first["metric"], first["statistic"], first["unit"], first["value"], samples=samples)
     return None
 
 
@@ -51,15 +56,33 @@ def correctness_key(workload: WorkloadSpec) -> str:
 
 
 def comparison_key(run: BenchmarkRun, *, operation_digest: str, correctness: str) -> str:
-    """`operation_digest` is the one that the workload names, and `correctness` is the workload's key."""
-    digests = operation_digest, run["workloadDigest"], run["protocolDigest"], run["environmentDigest"]
-    return _key(*digests, correctness, metric_key(primary_measurement(run)))
+    """Runs with the same key form a comparison group.
+
+    `operation_digest` is the one that the run's workload names, and `correctness` is that workload's `correctness_key`.
+    """
+    metric = metric_key(primary_measurement(run))
+    return _key(
+        operation_digest,
+        run["workloadDigest"],
+        run["protocolDigest"],
+        run["environmentDigest"],
+        correctness,
+        metric,
+    )
 
 
 @lru_cache(maxsize=4096)
-def _key(*parts: str) -> str:
-    names = ("operation", "workload", "protocol", "environment", "correctness", "metric")
-    return json_digest({"v": 1, **dict(zip(names, parts, strict=True))})
+def _key(operation: str, workload: str, protocol: str, environment: str, correctness: str, metric: str) -> str:
+    parts = {
+        "v": 1,
+        "operation": operation,
+        "workload": workload,
+        "protocol": protocol,
+        "environment": environment,
+        "correctness": correctness,
+        "metric": metric,
+    }
+    return json_digest(parts)
 
 
 def direction(unit: str) -> int | None:

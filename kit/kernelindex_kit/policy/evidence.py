@@ -41,6 +41,7 @@ class Outcome(StrEnum):
         return self.replace("_", " ").capitalize()
 
 
+# The kernel was right, but its time was not the claimed one.
 MISSES = frozenset({Outcome.SLOWER, Outcome.FASTER})
 CONCLUSIVE = frozenset({Outcome.REPRODUCED, Outcome.INCORRECT, *MISSES})
 
@@ -79,9 +80,10 @@ def refutes(measured_ns: float | None, claimed_ns: float) -> bool:
 
 
 def is_refuted(findings: Sequence[Finding], claimed_ns: float) -> bool:
-    decisive = conclusive(findings)
-    refuting = [finding for finding in decisive if refutes(finding.measured_ns, claimed_ns)]
-    return 2 * len(refuting) > len(decisive)
+    """Whether most of the conclusive reruns refute the claim."""
+    counted = conclusive(findings)
+    refuting = [finding for finding in counted if refutes(finding.measured_ns, claimed_ns)]
+    return len(refuting) > len(counted) / 2
 
 
 def found_incorrect(findings: Sequence[Finding]) -> bool:
@@ -99,9 +101,10 @@ def evidence_level(
     if incorrect or found_incorrect(findings):
         return unverified
     if findings:
-        operators = [finding.operator for finding in reproductions(findings)]
-        if 2 * len(operators) > len(conclusive(findings)):
-            return Level.REPLICATED if len(set(operators)) > 1 else Level.VERIFIED
+        reproduced = reproductions(findings)
+        if len(reproduced) > len(conclusive(findings)) / 2:
+            operators = {finding.operator for finding in reproduced}
+            return Level.REPLICATED if len(operators) > 1 else Level.VERIFIED
     return Level.VERIFIED if own_measurement else unverified
 
 

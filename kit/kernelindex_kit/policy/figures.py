@@ -2,7 +2,9 @@
 
 import math
 
-_TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns"))
+_TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
+# 999.5 µs would round to 1,000 µs, so it is shown as 1.00 ms.
+_ROUNDS_UP_TO_ONE = 0.9995
 _NANOSECONDS = {"ns": 1.0, "us": 1e3, "ms": 1e6, "s": 1e9}
 _UNIT_WORDS = {"bytes": "B", "kib": "KiB", "mib": "MiB", "gib": "GiB"}
 
@@ -11,7 +13,9 @@ def significant(value: float) -> str:
     if value == 0 or not 1e-4 <= abs(value) < 1e12:
         return f"{value:.3g}"
     rounded = float(f"{value:.3g}")
-    return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+    exponent = math.floor(math.log10(abs(rounded)))
+    decimals = max(0, 2 - exponent)
+    return f"{rounded:,.{decimals}f}"
 
 
 def nanoseconds(value: float, unit: str) -> float | None:
@@ -21,10 +25,13 @@ def nanoseconds(value: float, unit: str) -> float | None:
 
 def scaled(value: float, unit: str) -> tuple[str, str]:
     """The number and its unit, apart: `(2_990_000, "ns")` gives `("2.99", "ms")`."""
-    if (time := nanoseconds(value, unit)) is None:
+    time_ns = nanoseconds(value, unit)
+    if time_ns is None:
         return significant(value), unit_label(unit)
-    size, name = next((step for step in _TIME_UNITS if abs(time) >= step[0] * 0.9995), _TIME_UNITS[-1])
-    return significant(time / size), name
+    for unit_ns, label in _TIME_UNITS:
+        if abs(time_ns) >= unit_ns * _ROUNDS_UP_TO_ONE:
+            return significant(time_ns / unit_ns), label
+    return significant(time_ns), "ns"
 
 
 def figure(value: float | None, unit: str = "ns") -> str:
@@ -36,6 +43,11 @@ def unit_label(unit: str) -> str:
     amount = unit.removesuffix("_per_second").removesuffix("_per_s").removesuffix("_s")
     if amount.endswith("flops"):
         amount = amount.removesuffix("s")
-    short = len(amount) == 2 or amount.endswith("flop")
-    label = _UNIT_WORDS.get(amount, amount.upper() if short else amount.replace("_", " "))
-    return label if amount == unit else f"{label}/s"
+    if amount in _UNIT_WORDS:
+        label = _UNIT_WORDS[amount]
+    elif len(amount) == 2 or amount.endswith("flop"):
+        label = amount.upper()
+    else:
+        label = amount.replace("_", " ")
+    is_rate = amount != unit
+    return f"{label}/s" if is_rate else label

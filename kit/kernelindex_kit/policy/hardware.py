@@ -4,11 +4,16 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from kernelindex_kit.records import names
 from kernelindex_kit.records.kinds.environment import Hardware
 
 CPU_VENDOR = "cpu"
 UNNAMED_CPU: Hardware = {"vendor": CPU_VENDOR, "product": "Unnamed CPU", "architecture": "unknown"}
+# Words that never tell one card from another.
 _FILLERS = {"nvidia", "amd", "instinct", "geforce", "tesla", "quadro", "generation", "edition"}
+_VENDOR_PATTERNS = {"nvidia": "nvidia|geforce|tesla|quadro|rtx", "amd": "amd|radeon|instinct", "intel": "intel"}
+# Such as h100, mi300x, t4 or 4090.
+_MODEL_WORD = re.compile(r"[a-z]+\d{2,}[a-z]?|[alt]4|\d{4}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,20 +32,23 @@ class Card:
 
 
 def _nvidia(model: str, architecture: str, form_factor: str = "", *, exact: bool = True) -> Card:
-    name = f"NVIDIA {model} {form_factor}".strip()
-    return Card(_slug(name), name, "nvidia", architecture, exact, f"NVIDIA {model}", form_factor)
+    product = f"NVIDIA {model}"
+    name = f"{product} {form_factor}".strip()
+    return Card(_slug(name), name, "nvidia", architecture, exact=exact, product=product, form_factor=form_factor)
 
 
 def _amd(model: str, architecture: str, *, exact: bool = True) -> Card:
-    return Card(_slug(f"AMD {model}"), f"AMD {model}", "amd", architecture, exact, f"AMD {model}")
+    name = f"AMD {model}"
+    return Card(_slug(name), name, "amd", architecture, exact=exact, product=name)
 
 
 def _slug(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:150] or "unnamed"
+    return names.slug(name, length=150)
 
 
 @lru_cache(maxsize=1024)
 def _words(name: str) -> frozenset[str]:
+    """Names match by their sets of words, so that “RTX4090 24 GB” is “NVIDIA GeForce RTX 4090 24GB”."""
     spelt = re.sub(r"(rtx|gtx)(?=\d)", r"\1 ", name.lower())
     spelt = re.sub(r"(?<=\d) gb\b", "gb", spelt)
     return frozenset(_slug(spelt).split("-")) - _FILLERS
@@ -99,11 +107,13 @@ CARDS = (
     _amd("Instinct MI355X", "gfx950"),
     _amd("Radeon Graphics", "unknown", exact=False),
 )
-# A manifest spells these names in the table's way, so one more here would give old files new digests.
+# An importer writes any of these names as the table spells it, and that spelling is hashed. So adding a name here
+# changes the digests of files that already use it. A new name for a known card goes in _OTHER_NAMES.
 _BY_WORDS = {_words(card.name): card for card in CARDS}
 _BY_WORDS |= {_words(f"H100 {name}"): _BY_WORDS[_words("H100 80GB HBM3")] for name in ("SXM", "SXM5", "SXM5 80GB")}
 
-# Other names, which a manifest keeps as they were given: a card, words that single it out, and words that add nothing.
+# Names that a manifest keeps as they were given. Each row has the card's name in the table, the words that another name
+# for it must have, and the words that it may have too.
 _OTHER_NAMES = (
     ("B200", "B200", "SXM SXM6 HGX 180GB 192GB HBM3e"),
     ("B300", "B300", "SXM SXM6 HGX AC 270GB 288GB HBM3e"),
@@ -146,28 +156,33 @@ def card_named(name: str) -> Card:
     for card, needed, optional in _OTHER_NAMES:
         if _words(needed) <= words <= _words(f"{needed} {optional}"):
             return _BY_WORDS[_words(card)]
-    return _as_given(name)
+    return _unknown_card(name)
 
 
-def _as_given(name: str) -> Card:
+def _unknown_card(name: str) -> Card:
     name = " ".join(name.split())
-    makers = {"nvidia": "nvidia|geforce|tesla|quadro|rtx", "amd": "amd|radeon|instinct", "intel": "intel"}
-    vendor = next((maker for maker, words in makers.items() if re.search(words, name, re.IGNORECASE)), "unknown")
-    return Card(_slug(name), name, vendor, "unknown", product=name, known=False)
+    return Card(_slug(name), name, _vendor_in(name), "unknown", product=name, known=False)
+
+
+def _vendor_in(name: str) -> str:
+    for vendor, pattern in _VENDOR_PATTERNS.items():
+        if re.search(pattern, name, re.IGNORECASE):
+            return vendor
+    return "unknown"
 
 
 @lru_cache(maxsize=64)
 def unknown_card_remark(card: Card) -> str:
     """For a card that is not `known`, with the cards that its name may have meant."""
     notice = f"“{card.name}” is not a GPU that the index knows, so it counts as a card of its own."
-    models = {word for word in _words(card.name) if re.fullmatch(r"[a-z]+\d{2,}[a-z]?|[alt]4|\d{4}", word)}
+    models = {word for word in _words(card.name) if _MODEL_WORD.fullmatch(word)}
     alike = [other.name for other in CARDS if other.exact and models & _words(other.name)]
     return f"{notice} Known cards of that model: {', '.join(alike)}." if alike else notice
 
 
 def hardware_named(name: str) -> Hardware:
     """The `hardware` of an environment manifest, for a GPU known only by name."""
-    card = _BY_WORDS.get(_words(name)) or _as_given(name)
+    card = _BY_WORDS.get(_words(name)) or _unknown_card(name)
     hardware: Hardware = {"vendor": card.vendor, "product": card.product, "architecture": card.architecture}
     if card.form_factor:
         hardware["formFactor"] = card.form_factor
@@ -176,11 +191,19 @@ def hardware_named(name: str) -> Hardware:
 
 def card_of(hardware: Hardware) -> Card:
     """The hardware class of an environment. A CPU has the vendor `cpu`, and its thread count as `count`."""
-    product, form_factor = hardware["product"], hardware.get("formFactor", "")
     if hardware["vendor"] == CPU_VENDOR:
-        threads = hardware.get("count")
-        noun = "thread" if threads == 1 else "threads"
-        name = f"{product} ({threads} {noun})" if threads else product
-        return Card(_slug(f"cpu {name}"), name, CPU_VENDOR, hardware["architecture"], bool(threads), product)
+        return _cpu(hardware)
+    form_factor = hardware.get("formFactor", "")
     # GPU MODE puts the name of its machine pool here, which says nothing of the card.
-    return card_named(product if form_factor.startswith("runner:") else f"{product} {form_factor}")
+    if form_factor.startswith("runner:"):
+        return card_named(hardware["product"])
+    return card_named(f"{hardware['product']} {form_factor}")
+
+
+def _cpu(hardware: Hardware) -> Card:
+    name = product = hardware["product"]
+    threads = hardware.get("count")
+    if threads:
+        noun = "thread" if threads == 1 else "threads"
+        name = f"{product} ({threads} {noun})"
+    return Card(_slug(f"cpu {name}"), name, CPU_VENDOR, hardware["architecture"], exact=bool(threads), product=product)

@@ -16,49 +16,72 @@ def differences_from_claim(
     measurement: Measurement, operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision
 ) -> list[str]:
     """Each way in which what ran is not what the manifests describe, as a sentence."""
+    return _other_code(measurement, operation, implementation) + _other_cases(measurement, operation, workload)
+
+
+def _other_code(
+    measurement: Measurement, operation: OperationSpec, implementation: ImplementationRevision
+) -> list[str]:
     digests = [
         ("reference", measurement["referenceDigest"], reference_digest(operation)),
         ("source", measurement["sourceDigest"], source_digest(implementation)),
     ]
-    found = [f"The {role} that ran is {ran}, not {claimed}." for role, ran, claimed in digests if ran != claimed]
+    return [f"The {role} that ran is {ran}, not {claimed}." for role, ran, claimed in digests if ran != claimed]
+
+
+def _other_cases(measurement: Measurement, operation: OperationSpec, workload: WorkloadSpec) -> list[str]:
     cases = measurement["cases"]
-    claimed_cases = cast(WorkloadSuite, workload).get("cases")
-    expected = len(claimed_cases) if claimed_cases else 1
-    if len(cases) > expected or (len(cases) < expected and measurement["status"] == "passed"):
-        return [*found, f"{len(cases)} cases ran, not {expected}."]
-    if claimed_cases:
-        for case, claimed_case in zip(cases, claimed_cases, strict=False):
-            found += _other_values(case, claimed_case["axes"])
+    suite_cases = cast(WorkloadSuite, workload).get("cases")
+    expected = len(suite_cases) if suite_cases else 1
+    # A measurement that fails stops early, so it may have fewer.
+    lacks_cases = len(cases) < expected and measurement["status"] == "passed"
+    if len(cases) > expected or lacks_cases:
+        return [f"{len(cases)} cases ran, not {expected}."]
+
+    found = []
+    if suite_cases:
+        for case, suite_case in zip(cases, suite_cases, strict=False):
+            found += _other_values(case, suite_case["axes"])
     elif cases:
-        found += _other_case(cases[0], operation, cast(WorkloadCase, workload))
+        claimed = cast(WorkloadCase, workload)
+        positions = {argument["name"]: position for position, argument in enumerate(operation["inputs"], 1)}
+        found += _other_values(cases[0], _claimed_values(claimed, positions))
+        found += _other_tensors(cases[0], claimed, positions)
     return found
 
 
-def _other_case(case: Case, operation: OperationSpec, workload: WorkloadCase) -> list[str]:
-    places = {argument["name"]: place for place, argument in enumerate(operation["inputs"], 1)}
-    scalars = {
-        f"input_{places[name]}" if name in places else name: scalar["value"]
-        for name, scalar in workload.get("scalars", {}).items()
-    }
-    found = _other_values(case, {**workload["axes"], **scalars})
-    claimed = sorted(workload["tensors"].items(), key=lambda item: places.get(item[0], 0))
-    # A manifest counts a tensor of no dimensions as a scalar.
-    passed = [given for given in case["inputs"] if given["shape"]]
-    if len(claimed) != len(passed):
-        return [*found, f"{len(passed)} tensors were passed, not {len(claimed)}."]
-    return found + [
-        f"The input {name} was {ran['dtype']} {ran['shape']}, not {tensor['dtype']} {tensor['shape']}."
-        for (name, tensor), ran in zip(claimed, passed, strict=True)
-        if (ran["shape"], ran["dtype"]) != (tensor["shape"], tensor["dtype"])
-    ]
+def _claimed_values(workload: WorkloadCase, positions: Mapping[str, int]) -> dict[str, float]:
+    """Its axes and scalars. The harness reports a scalar that is an input by its position."""
+    values: dict[str, float] = dict(workload["axes"])
+    for name, scalar in workload.get("scalars", {}).items():
+        reported_name = f"input_{positions[name]}" if name in positions else name
+        values[reported_name] = scalar["value"]
+    return values
 
 
 def _other_values(case: Case, claimed: Mapping[str, float]) -> list[str]:
     found = []
-    for name, value in claimed.items():
+    for name, claimed_value in claimed.items():
         # Names such as N and n share a token, so a manifest numbers the second.
         spellings = (name, re.sub(r"_\d+$", "", name))
-        ran = [given for own, given in case["values"].items() if names.token(own) in spellings]
-        if value not in ran:
-            found.append(f"{name} was {format(ran[0], '.12g') if ran else 'not set'}, not {value:.12g}.")
+        values = [value for own_name, value in case["values"].items() if names.token(own_name) in spellings]
+        if claimed_value not in values:
+            actual = f"{values[0]:.12g}" if values else "not set"
+            found.append(f"{name} was {actual}, not {claimed_value:.12g}.")
+    return found
+
+
+def _other_tensors(case: Case, workload: WorkloadCase, positions: Mapping[str, int]) -> list[str]:
+    claimed_names = sorted(workload["tensors"], key=lambda name: positions.get(name, 0))
+    # A manifest counts a tensor of no dimensions as a scalar.
+    passed = [given for given in case["inputs"] if given["shape"]]
+    if len(claimed_names) != len(passed):
+        return [f"{len(passed)} tensors were passed, not {len(claimed_names)}."]
+    found = []
+    for name, ran in zip(claimed_names, passed, strict=True):
+        claimed = workload["tensors"][name]
+        if ran["shape"] != claimed["shape"] or ran["dtype"] != claimed["dtype"]:
+            found.append(
+                f"The input {name} was {ran['dtype']} {ran['shape']}, not {claimed['dtype']} {claimed['shape']}."
+            )
     return found

@@ -62,6 +62,7 @@ class Notice:
     @property
     def heading(self) -> str:
         """The label without its measured figures, which the detail gives too."""
+        # Figures follow a bracket or a comma: “Refuted (rerun 2.10 ms)”, “3 repeats, all 1.00 ms”.
         return re.split(r" \(|, ", self.label)[0]
 
     @property

@@ -1,4 +1,4 @@
-"""The order of a comparison group's entries, and who holds its record."""
+"""The order of a comparison group's entries, and the history of its record time."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -18,11 +18,11 @@ NOISE_BETWEEN_RUNS = 0.01
 
 
 class RankingEntry(NamedTuple):
-    """One contestant: a run, which may stand for repeats. Noise could put its value anywhere from `low` to `high`."""
+    """A run, which may stand for its repeats too. Noise could put its value anywhere from `low` to `high`."""
 
     run: UUID
     kernel: str
-    # That of its first repeat.
+    # When the earliest of its repeats was observed.
     observed_at: datetime
     value: float
     low: float
@@ -30,7 +30,7 @@ class RankingEntry(NamedTuple):
 
 
 def kernel_of(implementation: ImplementationRevision) -> str:
-    """What stays the same when the same code is sent in under another name, version or licence."""
+    """A key that stays the same when the same code is sent in under another name, version or licence."""
     if "source" not in implementation:
         return json_digest(implementation)
     revision = implementation["projectRevision"]
@@ -57,42 +57,56 @@ def noise_range(value: float, noise: float, measured: Iterable[float | None]) ->
 
 
 def dense_ranks(entries: Sequence[RankingEntry], *, sign: int, strict: bool) -> list[int]:
-    """The rank of each entry, in the order given. Equal values always tie.
+    """The rank of each entry, in the order given. `sign` is 1 where the lowest value wins, and -1 otherwise.
 
-    In a strict ranking an entry also joins a tie when its range overlaps that of every member.
+    Equal values always tie. In a strict ranking an entry also joins a tie when its range overlaps that of every member.
     """
-    ranks = [0] * len(entries)
     # Among equal values the narrowest range goes first, so the order of arrival cannot change a rank.
-    order = sorted((sign * entry.value, entry.high - entry.low, entry.low, at) for at, entry in enumerate(entries))
-    rank, previous, floor, ceiling = 0, math.nan, math.inf, -math.inf
-    for value, _, low, at in order:
-        high = entries[at].high
-        if value == previous or (strict and low <= ceiling and high >= floor):
-            floor, ceiling = max(floor, low), min(ceiling, high)
+    keys = [(sign * entry.value, entry.high - entry.low, entry.low) for entry in entries]
+    best_first = sorted(range(len(entries)), key=keys.__getitem__)
+
+    ranks = [0] * len(entries)
+    rank = 0
+    previous_value = None
+    # The range that all members of the present tie share.
+    shared_low, shared_high = math.inf, -math.inf
+    for index in best_first:
+        entry = entries[index]
+        overlaps = entry.low <= shared_high and entry.high >= shared_low
+        if entry.value == previous_value or (strict and overlaps):
+            shared_low = max(shared_low, entry.low)
+            shared_high = min(shared_high, entry.high)
         else:
-            rank, floor, ceiling = rank + 1, low, high
-        ranks[at], previous = rank, value
+            rank += 1
+            shared_low, shared_high = entry.low, entry.high
+        ranks[index] = rank
+        previous_value = entry.value
     return ranks
 
 
 def successive_bests(entries: Sequence[RankingEntry], ranks: Sequence[int], *, sign: int) -> list[RankingEntry]:
-    """The entries that led in turn. A tie takes no record, and a kernel that betters itself sets no second one.
+    """The entries that were the best when they were observed, oldest first.
 
-    An entry that is far behind the best of its tie is there only for being noisy, so it does not lead.
+    An entry must rank above the best before it: a tie is not enough. A kernel that betters itself replaces its own
+    entry. An entry far behind the best value of its tie is in that tie only for being noisy, so it does not count.
     """
-    best_values: dict[int, float] = {}
-    for entry, rank in zip(entries, ranks, strict=True):
-        if rank not in best_values or sign * entry.value < sign * best_values[rank]:
-            best_values[rank] = entry.value
-    holders: list[RankingEntry] = []
+    ranked = list(zip(entries, ranks, strict=True))
+    best_value_of_rank: dict[int, float] = {}
+    for entry, rank in ranked:
+        if rank not in best_value_of_rank or sign * entry.value < sign * best_value_of_rank[rank]:
+            best_value_of_rank[rank] = entry.value
+
+    bests: list[RankingEntry] = []
     best_rank = math.inf
-    in_time = sorted(
-        (entry.observed_at, rank, entry.run.int, entry) for entry, rank in zip(entries, ranks, strict=True)
-    )
-    for _, rank, _, entry in in_time:
-        if rank < best_rank and bears_out(entry.value, best_values[rank]):
-            if holders and holders[-1].kernel == entry.kernel:
-                holders.pop()
-            holders.append(entry)
+    for entry, rank in sorted(ranked, key=_oldest_first):
+        if rank < best_rank and bears_out(entry.value, best_value_of_rank[rank]):
+            if bests and bests[-1].kernel == entry.kernel:
+                bests.pop()
+            bests.append(entry)
             best_rank = rank
-    return holders
+    return bests
+
+
+def _oldest_first(ranked: tuple[RankingEntry, int]) -> tuple[datetime, int, int]:
+    entry, rank = ranked
+    return entry.observed_at, rank, entry.run.int

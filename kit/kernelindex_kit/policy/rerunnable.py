@@ -15,4 +15,7 @@ _OBSTACLES = {
 
 def why_never_rerun(notices: Iterable[Notice]) -> str:
     """A sentence, or "" when nothing in a run's standing keeps it from being rerun."""
-    return next((_OBSTACLES[notice.kind] for notice in notices if notice.kind in _OBSTACLES), "")
+    for notice in notices:
+        if notice.kind in _OBSTACLES:
+            return _OBSTACLES[notice.kind]
+    return ""

@@ -3,7 +3,7 @@
 from kernelindex_kit.policy.statistics import STATISTICS, aggregation_of
 from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.conventions import workloads_digest
-from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.implementation import EntryPoint, ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec
 
@@ -30,17 +30,25 @@ def is_module(implementation: ImplementationRevision) -> bool:
 
 def why_not_runnable(operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision) -> str:
     """A sentence, or "" when the harness can run it. The caller checks that the texts of its files are held."""
-    entry = implementation["callable"]
     if not source_digest(implementation):
         return "The record names no source code for this implementation."
     if not reference_digest(operation):
         return "The operation has no reference code to check a result against."
     if is_module(implementation):
-        if (interface := entry.get("interface", EAGER)) not in (EAGER, *COMPILE_OPTIONS):
-            return f"The harness does not know the execution mode {interface}."
-        if "cases" in workload:
-            return "A KernelBench module has one set of sizes, so it cannot run a suite."
-        return _why_not_precision(operation, workload)
+        return _why_not_module(operation, workload, implementation["callable"])
+    return _why_not_function(workload, implementation["callable"])
+
+
+def _why_not_module(operation: OperationSpec, workload: WorkloadSpec, entry: EntryPoint) -> str:
+    interface = entry.get("interface", EAGER)
+    if interface != EAGER and interface not in COMPILE_OPTIONS:
+        return f"The harness does not know the execution mode {interface}."
+    if "cases" in workload:
+        return "A KernelBench module has one set of sizes, so it cannot run a suite."
+    return _why_not_precision(operation, workload)
+
+
+def _why_not_function(workload: WorkloadSpec, entry: EntryPoint) -> str:
     if entry["language"] not in FUNCTION_LANGUAGES:
         return f"The harness runs Python and Triton solutions, and this one's language is {entry['language']}."
     if entry.get("interface") not in FUNCTION_INTERFACES or "symbol" not in entry:

@@ -30,6 +30,8 @@ class KnownSource:
     imported: bool = True
     # Reruns of its code need no moderator. This is the initial setting; admins can change it.
     trusted: bool = False
+    # It names a file format and not a publisher, so anyone may submit runs that name it.
+    open_to_submissions: bool = False
 
 
 KNOWN_SOURCES = {
@@ -58,12 +60,12 @@ KNOWN_SOURCES = {
         "FlashInfer-Bench (flashinfer-ai/flashinfer-trace)",
     ),
     KERNELBENCH_LOCAL: KnownSource("Imported baseline timings (KernelBench format)"),
-    KERNELBENCH_EVAL: KnownSource("Imported evaluation runs (KernelBench format)"),
-    FLASHINFER_TRACE: KnownSource("Imported traces (FlashInfer-Bench format)"),
-    SOL_TRACE: KnownSource("Imported traces (SOL-ExecBench format)"),
-    LIGER_CSV: KnownSource("Imported results (Liger-Kernel format)"),
-    NVBENCH: KnownSource("Imported results (NVBench format)"),
-    TRITON_REPORT: KnownSource("Imported results (Triton perf_report format)"),
+    KERNELBENCH_EVAL: KnownSource("Imported evaluation runs (KernelBench format)", open_to_submissions=True),
+    FLASHINFER_TRACE: KnownSource("Imported traces (FlashInfer-Bench format)", open_to_submissions=True),
+    SOL_TRACE: KnownSource("Imported traces (SOL-ExecBench format)", open_to_submissions=True),
+    LIGER_CSV: KnownSource("Imported results (Liger-Kernel format)", open_to_submissions=True),
+    NVBENCH: KnownSource("Imported results (NVBench format)", open_to_submissions=True),
+    TRITON_REPORT: KnownSource("Imported results (Triton perf_report format)", open_to_submissions=True),
     DIRECT: KnownSource("Published by this index", imported=False),
     COMMUNITY: KnownSource("Community submissions", imported=False),
     EXAMPLES: KnownSource("KernelIndex examples", imported=False, trusted=True),
@@ -72,5 +74,5 @@ KNOWN_SOURCES = {
 
 
 def known_source(slug: str, name: str = "", url: str = "", license: str = "", attribution: str = "") -> KnownSource:
-    """A source that the table lacks has the terms that its export stated, if any. It is never trusted for them."""
+    """The table's entry. A source that the table lacks gets the terms that its export stated, and is not trusted."""
     return KNOWN_SOURCES.get(slug) or KnownSource(name or slug, url, license, attribution)

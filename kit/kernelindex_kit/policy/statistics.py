@@ -17,8 +17,9 @@ def percentile(samples: Samples, share: float) -> float:
     """Interpolated linearly between the two nearest samples."""
     ordered = sorted(samples)
     position = share * (len(ordered) - 1)
-    low, high = ordered[math.floor(position)], ordered[math.ceil(position)]
-    return low + (high - low) * (position % 1)
+    below = ordered[math.floor(position)]
+    above = ordered[math.ceil(position)]
+    return below + (above - below) * (position % 1)
 
 
 STATISTICS: dict[str, Callable[[Samples], float]] = {
@@ -36,26 +37,37 @@ def interval95(cases: Sequence[Samples]) -> tuple[float, float] | None:
     """The normal interval of the mean of the cases' means. One sample has none."""
     if any(len(samples) < 2 for samples in cases):
         return None
-    mean = fmean(map(fmean, cases))
-    half = 1.96 * math.sqrt(sum(stdev(samples) ** 2 / len(samples) for samples in cases)) / len(cases)
-    return max(mean - half, fmean(map(min, cases))), mean + half
+    mean = _mean_of_means(cases)
+    variance_of_sum = sum(stdev(samples) ** 2 / len(samples) for samples in cases)
+    margin = 1.96 * math.sqrt(variance_of_sum) / len(cases)
+    # A slow outlier widens the interval, which must still not reach below the fastest samples.
+    fastest = fmean(min(samples) for samples in cases)
+    return max(mean - margin, fastest), mean + margin
+
+
+def _mean_of_means(cases: Sequence[Samples]) -> float:
+    return fmean(fmean(samples) for samples in cases)
 
 
 def latency_of(cases: Sequence[Samples]) -> Latency:
     """The mean with its interval and, for a single case, its spread. Cases of different sizes have no joint spread."""
-    latency: dict[str, int | list[int]] = {"mean": round(fmean(map(fmean, cases)))}
+    latency: dict[str, int | list[int]] = {"mean": round(_mean_of_means(cases))}
     if interval := interval95(cases):
         latency["confidence95"] = [round(end) for end in interval]
     if len(cases) == 1:
-        latency |= {name: round(STATISTICS[name](cases[0])) for name in ("median", "minimum", "maximum", "p05", "p95")}
-        middle = median(cases[0])
-        latency["mad"] = round(median(abs(sample - middle) for sample in cases[0]))
+        samples = cases[0]
+        for name in ("median", "minimum", "maximum", "p05", "p95"):
+            latency[name] = round(STATISTICS[name](samples))
+        middle = median(samples)
+        latency["mad"] = round(median(abs(sample - middle) for sample in samples))
     return cast(Latency, latency)
 
 
 def aggregation_of(workload: WorkloadSpec) -> str:
     """The statistic that makes one figure of a workload's cases."""
-    return cast(WorkloadSuite, workload)["aggregation"]["statistic"] if "cases" in workload else "mean"
+    if "cases" not in workload:
+        return "mean"
+    return cast(WorkloadSuite, workload)["aggregation"]["statistic"]
 
 
 def statistic_of(measurement: Measurement, statistic: str, workload: WorkloadSpec) -> float | None:
@@ -69,17 +81,21 @@ def statistic_of_cases(cases: Sequence[Samples], statistic: str, workload: Workl
     """
     aggregation = aggregation_of(workload)
     # FlashInfer-Bench's and SOL-ExecBench's traces name no statistic, and both tools report the median.
-    statistic = "median" if statistic == "unspecified" else statistic
-    if statistic not in STATISTICS or aggregation not in STATISTICS or not (cases and all(cases)):
+    if statistic == "unspecified":
+        statistic = "median"
+    if statistic not in STATISTICS or aggregation not in STATISTICS:
+        return None
+    if not cases or not all(cases):
         return None
     of_case = fmean if statistic == aggregation else STATISTICS[statistic]
     return STATISTICS[aggregation]([of_case(samples) for samples in cases])
 
 
 def real_statistic(statistic: str, *sources: str) -> str:
-    """SOL-ExecBench's leaderboard publishes no formula, and its records say "mean".
+    """The statistic as stated, except that SOL-ExecBench's "mean" is taken to be geometric.
 
-    Its figures fit a geometric mean over the cases, and many are below the least that an arithmetic one could be.
+    Its leaderboard publishes no formula. Its figures fit a geometric mean over the cases, and many are below the least
+    that an arithmetic mean could be.
     """
     return "geomean" if "sol-execbench" in sources and statistic == "mean" else statistic
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kernelindex_kit.policy.comparison import primary_measurement
-from kernelindex_kit.policy.evidence import TOLERANCE, Outcome, refutes
+from kernelindex_kit.policy.evidence import Outcome, bears_out, refutes
 from kernelindex_kit.policy.figures import figure, nanoseconds
 from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
 from kernelindex_kit.policy.mismatches import differences_from_claim
@@ -19,6 +19,7 @@ from kernelindex_kit.records.measurement import Measurement
 
 # Raise it with any change that could give another outcome for the same result.
 VERSION = 1
+# With the device at work for less of the time than this, a miss says more of the host than of the kernel.
 LEAST_BUSY_SHARE = 0.8
 _TIMED_METRICS = ("latency", "score")
 
@@ -51,11 +52,14 @@ def claimed_time(run: BenchmarkRun) -> tuple[str, float] | None:
     primary = primary_measurement(run)
     if run["status"] != "passed" or not primary or primary.metric not in _TIMED_METRICS:
         return None
-    time = nanoseconds(primary.value, primary.unit)
-    return (primary.statistic, time) if time and time > 0 and primary.statistic in STATISTICS else None
+    time_ns = nanoseconds(primary.value, primary.unit)
+    if time_ns is None or time_ns <= 0 or primary.statistic not in STATISTICS:
+        return None
+    return primary.statistic, time_ns
 
 
 def why_unmatchable(hardware: Hardware) -> str:
+    """A sentence, or "" when a runner could have the claim's hardware."""
     card = card_of(hardware)
     if not card.exact:
         return f"The claim names its hardware only as “{card.name}”, which fits several kinds, so none can be matched."
@@ -65,43 +69,54 @@ def why_unmatchable(hardware: Hardware) -> str:
 
 
 def judge(claim: Claim, measurement: Measurement) -> Judgement:
-    workload, check = claim.workload.spec, measurement["check"]
-    if others := differences_from_claim(measurement, claim.operation.spec, workload, claim.implementation.spec):
-        reason = " ".join(["Something else ran than was claimed.", *others[:10]])
+    workload = claim.workload.spec
+    mismatches = differences_from_claim(measurement, claim.operation.spec, workload, claim.implementation.spec)
+    if mismatches:
+        reason = " ".join(["Something else ran than was claimed.", *mismatches[:10]])
         return Judgement(Outcome.INCONCLUSIVE, reason, mismatched=True)
-    if not (claimed := claimed_time(claim.run.spec)):
+
+    claimed = claimed_time(claim.run.spec)
+    if not claimed:
         return Judgement(Outcome.INCONCLUSIVE, "The run claims no time that samples can be compared with.")
     statistic, claimed_ns = claimed
+    check = measurement["check"]
     measured_ns = statistic_of(measurement, statistic, workload) if check["outcome"] == "passed" else None
 
     # Before correctness: a kernel that is wrong on a card it was not written for says nothing of the claim.
-    if elsewhere := _other_hardware(claim.environment.spec["hardware"], measurement["environment"]["hardware"]):
-        return Judgement(Outcome.OTHER_HARDWARE, f"{elsewhere} {check['reason']}".strip(), measured_ns)
+    other_hardware = _why_other_hardware(claim.environment.spec["hardware"], measurement["environment"]["hardware"])
+    if other_hardware:
+        return Judgement(Outcome.OTHER_HARDWARE, f"{other_hardware} {check['reason']}".strip(), measured_ns)
     if check["outcome"] == "failed":
         return Judgement(Outcome.INCORRECT, check["reason"])
     if measured_ns is None:
         return Judgement(Outcome.INCONCLUSIVE, f"The check proved nothing. {check['reason']}".strip())
 
+    outcome, reason = _compare_times(measured_ns, claimed_ns, measurement.get("busyShare", 0))
+    reason += _remark_on_older_protocol(claim.run.spec)
+    refuting = outcome == Outcome.SLOWER and refutes(measured_ns, claimed_ns)
+    return Judgement(outcome, reason, measured_ns, refuting=refuting)
+
+
+def _compare_times(measured_ns: float, claimed_ns: float, busy_share: float) -> tuple[Outcome, str]:
     gap = (measured_ns - claimed_ns) / claimed_ns
     reason = f"Measured {figure(measured_ns)} against a claim of {figure(claimed_ns)} ({gap:+.1%})."
-    if abs(gap) <= TOLERANCE:
-        outcome = Outcome.REPRODUCED
-    elif (busy := measurement.get("busyShare", 0)) < LEAST_BUSY_SHARE:
-        outcome = Outcome.INCONCLUSIVE
-        reason += f" The host set the time: the device was busy for only {int(busy * 100)}% of it."
-    else:
-        outcome = Outcome.SLOWER if gap > 0 else Outcome.FASTER
-    refuting = outcome == Outcome.SLOWER and refutes(measured_ns, claimed_ns)
-    return Judgement(outcome, reason + _older_protocol(claim.run.spec), measured_ns, refuting=refuting)
+    if bears_out(measured_ns, claimed_ns):
+        return Outcome.REPRODUCED, reason
+    if busy_share < LEAST_BUSY_SHARE:
+        reason += f" The host set the time: the device was busy for only {int(busy_share * 100)}% of it."
+        return Outcome.INCONCLUSIVE, reason
+    outcome = Outcome.SLOWER if gap > 0 else Outcome.FASTER
+    return outcome, reason
 
 
 def differences(claimed: Mapping[str, Any], measured: Mapping[str, Any]) -> list[Difference]:
     """Every field in which two environments, or two protocols, differ."""
-    old, new = fields_of(claimed), fields_of(measured)
+    claimed_fields = fields_of(claimed)
+    measured_fields = fields_of(measured)
     return [
-        Difference(name, old.get(name, "not stated"), new.get(name, "not stated"))
-        for name in sorted(old | new)
-        if old.get(name) != new.get(name)
+        Difference(name, claimed_fields.get(name, "not stated"), measured_fields.get(name, "not stated"))
+        for name in sorted(claimed_fields | measured_fields)
+        if claimed_fields.get(name) != measured_fields.get(name)
     ]
 
 
@@ -116,13 +131,17 @@ def fields_of(values: Mapping[str, Any], path: str = "") -> dict[str, str]:
     return fields
 
 
-def _other_hardware(claimed: Hardware, measured: Hardware) -> str:
-    card, claimed_card = card_of(measured), card_of(claimed)
-    elsewhere = f"It ran on {card.name}, and the claim is for {claimed_card.name}."
-    return why_unmatchable(claimed) or (elsewhere if card.slug != claimed_card.slug else "")
+def _why_other_hardware(claimed: Hardware, measured: Hardware) -> str:
+    if reason := why_unmatchable(claimed):
+        return reason
+    claimed_card = card_of(claimed)
+    measured_card = card_of(measured)
+    if measured_card.slug != claimed_card.slug:
+        return f"It ran on {measured_card.name}, and the claim is for {claimed_card.name}."
+    return ""
 
 
-def _older_protocol(run: BenchmarkRun) -> str:
+def _remark_on_older_protocol(run: BenchmarkRun) -> str:
     native = run.get("sourceNative")
     if native and native["source"] == KERNELBENCH and native.get("benchmark", "").startswith("H100_PCIe"):
         return " The claim was timed after 3 warm-ups with a warm L2 cache; the rerun flushes it before each call."

@@ -1,4 +1,4 @@
-"""Files that records refer to by digest: source, raw samples and logs."""
+"""Files that records refer to by digest: source code, raw samples and logs."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from kernelindex_kit.records.kinds.envelope import ArtifactRef
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """An artifact on its way in or out. The usual roles are source, reference, raw_samples and logs."""
+    """An artifact with its text. The usual roles are "source", "reference", "raw_samples" and "logs"."""
 
     role: str
     file_name: str

@@ -74,23 +74,23 @@ class Bundle:
     line: int | None = None
 
     def __post_init__(self) -> None:
-        if problems := self._mismatches():
+        problems = self._mismatched_manifests() + self._mismatched_artifacts()
+        if problems:
             raise RecordError(*problems).at_line(self.line)
 
     @property
     def document(self) -> dict[str, Any]:
         """The JSON form, which `parse_bundle` reads back."""
-        document: dict[str, Any] = {
-            role.name: manifest.document for role in _ROLES if (manifest := getattr(self, role.name))
-        }
+        document: dict[str, Any] = {}
+        for role in _ROLES:
+            if manifest := getattr(self, role.name):
+                document[role.name] = manifest.document
         if self.artifacts:
-            document["artifacts"] = [
-                {"role": a.role, "fileName": a.file_name, "mediaType": a.media_type, "digest": a.digest, "text": a.text}
-                for a in self.artifacts
-            ]
+            document["artifacts"] = [_file_document(file) for file in self.artifacts]
         return document
 
-    def _mismatches(self) -> list[Problem]:
+    def _mismatched_manifests(self) -> list[Problem]:
+        """Each manifest that the bundle carries must be the one that its run or its workload names by digest."""
         spec = self.run.spec
         links: list[tuple[str, str, Manifest[Any] | None]] = [
             ("run.spec.protocolDigest", spec["protocolDigest"], self.protocol),
@@ -99,28 +99,37 @@ class Bundle:
             ("run.spec.implementationDigest", spec["implementationDigest"], self.implementation),
         ]
         if self.workload:
-            links.append(
-                ("workload.spec.operationSpecDigest", self.workload.spec["operationSpecDigest"], self.operation)
-            )
-        problems = [
+            operation_digest = self.workload.spec["operationSpecDigest"]
+            links.append(("workload.spec.operationSpecDigest", operation_digest, self.operation))
+        return [
             Problem(f"names {named}, but the {carried.kind} in this bundle is {carried.digest}", path)
             for path, named, carried in links
             if carried and carried.digest != named
         ]
-        named_files = {"raw_samples": samples_digest(spec), "logs": logs_digest(spec)}
+
+    def _mismatched_artifacts(self) -> list[Problem]:
+        """Each artifact must be the file that the manifests name for its role, if they name one."""
+        if not self.artifacts:
+            return []
+        digests_by_role = {"raw_samples": samples_digest(self.run.spec), "logs": logs_digest(self.run.spec)}
         if self.implementation:
-            named_files["source"] = source_digest(self.implementation.spec)
+            digests_by_role["source"] = source_digest(self.implementation.spec)
         if self.operation:
-            named_files["reference"] = reference_digest(self.operation.spec)
+            digests_by_role["reference"] = reference_digest(self.operation.spec)
+        problems = []
         for index, file in enumerate(self.artifacts):
-            if (named := named_files.get(file.role, "")) and named != file.digest:
+            named = digests_by_role.get(file.role)
+            if named and named != file.digest:
                 cause = f"is {file.digest}, but the manifests name {named} as the {file.role}"
                 problems.append(Problem(cause, f"artifacts[{index}].digest"))
         return problems
 
 
 def samples_digest(run: BenchmarkRun) -> str:
-    ref = ("timing" in run and run["timing"].get("rawSamples")) or run.get("evidence", {}).get("rawSamples")
+    """A run can name its raw samples in two places. Like the three below, this is empty where none is named."""
+    if "timing" in run and "rawSamples" in run["timing"]:
+        return run["timing"]["rawSamples"]["digest"]
+    ref = run.get("evidence", {}).get("rawSamples")
     return ref["digest"] if ref else ""
 
 
@@ -130,11 +139,14 @@ def logs_digest(run: BenchmarkRun) -> str:
 
 
 def source_digest(implementation: ImplementationRevision) -> str:
+    """The digest of its source code."""
     return implementation["source"]["contentDigest"] if "source" in implementation else ""
 
 
 def reference_digest(operation: OperationSpec) -> str:
-    ref = "reference" in operation and operation["reference"].get("artifact")
+    if "reference" not in operation:
+        return ""
+    ref = operation["reference"].get("artifact")
     return ref["digest"] if ref else ""
 
 
@@ -162,25 +174,39 @@ _BUNDLE = TypeAdapter(_BundleDocument)
 
 
 def parse_bundle(document: Any, *, line: int | None = None) -> Bundle:
+    """One error lists the problems of all its manifests and artifacts."""
     try:
         checked = validate(_BUNDLE, document)
     except RecordError as error:
         raise error.at_line(line) from None
-    manifests: dict[str, Any] = {}
+
     problems: list[Problem] = []
+    manifests: dict[str, Any] = {}
     for role in _ROLES:
+        if role.name not in document:
+            continue
         try:
-            if role.name in document:
-                manifests[role.name] = role.parse(document[role.name])
+            manifests[role.name] = role.parse(document[role.name])
         except RecordError as error:
             problems += error.problems
+
     files = []
     for index, given in enumerate(checked.get("artifacts", [])):
-        files.append(File.of(given["role"], given["fileName"], given["mediaType"], given["text"]))
-        if files[-1].digest != given["digest"]:
-            problems.append(
-                Problem(f"does not match the text, which is {files[-1].digest}", f"artifacts[{index}].digest")
-            )
+        file = File.of(given["role"], given["fileName"], given["mediaType"], given["text"])
+        if file.digest != given["digest"]:
+            problems.append(Problem(f"does not match the text, which is {file.digest}", f"artifacts[{index}].digest"))
+        files.append(file)
+
     if problems:
         raise RecordError(*problems).at_line(line)
     return Bundle(**manifests, artifacts=tuple(files), line=line)
+
+
+def _file_document(file: File) -> _FileDocument:
+    return {
+        "role": file.role,
+        "fileName": file.file_name,
+        "mediaType": file.media_type,
+        "digest": file.digest,
+        "text": file.text,
+    }

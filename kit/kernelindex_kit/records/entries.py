@@ -56,13 +56,13 @@ class ImplementationEntry:
     manifest: Manifest[ImplementationRevision]
     project_slug: str
     slug: str = ""
-    # Counts where the manifest states none.
+    # Used only where the manifest states no licence.
     license: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class LicenseEntry:
-    """The licence of a source file, for the implementations whose manifests state none."""
+    """The licence of a file of source code, for the implementations whose manifests state none."""
 
     source_digest: str
     license: str
@@ -87,8 +87,20 @@ class SignedResultEntry:
     line: int
 
 
-_Entry = ProjectEntry | OperationEntry | AliasEntry | WorkloadEntry | ImplementationEntry | TakedownEntry
-Record = Bundle | File | _Entry | SourceEntry | LicenseEntry | SignedResultEntry
+# Anything that an importer can give and `publish` can take.
+Record = (
+    Bundle
+    | File
+    | SourceEntry
+    | ProjectEntry
+    | OperationEntry
+    | AliasEntry
+    | WorkloadEntry
+    | ImplementationEntry
+    | LicenseEntry
+    | TakedownEntry
+    | SignedResultEntry
+)
 
 
 Kind = TypeVar("Kind")

@@ -23,6 +23,7 @@ from kernelindex_kit.records.validation import STRICT, validate
 
 T = TypeVar("T")
 
+# The name of the Celery task that wakes a runner.
 RUN_JOB = "runner.run_job"
 
 JobId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}$")]
@@ -47,15 +48,31 @@ class Claim:
 
     @property
     def document(self) -> dict[str, Any]:
-        manifests = self.run, self.protocol, self.environment, self.operation, self.workload, self.implementation
-        return Bundle(*manifests, artifacts=self.files).document
+        bundle = Bundle(
+            run=self.run,
+            protocol=self.protocol,
+            environment=self.environment,
+            operation=self.operation,
+            workload=self.workload,
+            implementation=self.implementation,
+            artifacts=self.files,
+        )
+        return bundle.document
 
 
 def parse_claim(document: Any) -> Claim:
-    b = parse_bundle(document)
-    if not (b.operation and b.workload and b.implementation):
+    bundle = parse_bundle(document)
+    if not (bundle.operation and bundle.workload and bundle.implementation):
         raise RecordError(Problem("must hold its operation, workload and implementation", "claim"))
-    return Claim(b.run, b.protocol, b.environment, b.operation, b.workload, b.implementation, b.artifacts)
+    return Claim(
+        run=bundle.run,
+        protocol=bundle.protocol,
+        environment=bundle.environment,
+        operation=bundle.operation,
+        workload=bundle.workload,
+        implementation=bundle.implementation,
+        files=bundle.artifacts,
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,8 @@ class _Document(TypedDict, Generic[Spec]):
 
 @dataclass(frozen=True, slots=True)
 class Manifest(Generic[Spec_co]):
+    """Make one with a role's `parse` or `build`. The digest covers the kind and the spec, and not the metadata."""
+
     kind: str
     metadata: Metadata
     spec: Spec_co
@@ -48,7 +50,7 @@ class Manifest(Generic[Spec_co]):
         return cls(document["kind"], document["metadata"], document["spec"], digest, text)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """An ingest pickles every manifest, and the text holds all the rest."""
+        """Pickle only the text and the digest. An ingest pickles every manifest, so their size matters."""
         return self.stored, (self.text, self.digest)
 
     @property
@@ -57,7 +59,7 @@ class Manifest(Generic[Spec_co]):
 
     @property
     def title(self) -> str:
-        """One line, since it goes into mail."""
+        """Always one line, since it goes into the subjects of mail."""
         return " ".join(self.metadata.get("title", "").split()) or self.metadata["name"]
 
 
@@ -76,13 +78,17 @@ class ManifestRole(Generic[Spec]):
             raise RecordError(Problem("must be a manifest: an object with apiVersion, kind, metadata, spec", self.name))
         kind = document.get("kind")
         if not isinstance(kind, str) or kind not in self._adapters:
-            raise RecordError(Problem(f"must be {' or '.join(self._adapters)}", field_path([self.name, "kind"])))
+            kinds = " or ".join(self._adapters)
+            raise RecordError(Problem(f"must be {kinds}", field_path([self.name, "kind"])))
         checked = validate(self._adapters[kind], document, self.name)
-        # The four keys are in canonical order, so the spec is serialised once for both the digest and the text.
-        head = f'{{"apiVersion":"{API_VERSION}","kind":"{kind}",'
-        tail = f'"spec":{canonical_json(checked["spec"])}}}'
-        text = f'{head}"metadata":{canonical_json(checked["metadata"])},{tail}'
-        return Manifest(kind, checked["metadata"], checked["spec"], text_digest(head + tail), text)
+        metadata, spec = checked["metadata"], checked["spec"]
+
+        # Canonical JSON is put together from its keys in order, so that the spec is serialised only once.
+        before_metadata = f'{{"apiVersion":"{API_VERSION}","kind":"{kind}",'
+        after_metadata = f'"spec":{canonical_json(spec)}}}'
+        digest = text_digest(before_metadata + after_metadata)
+        text = f'{before_metadata}"metadata":{canonical_json(metadata)},{after_metadata}'
+        return Manifest(kind, metadata, spec, digest, text)
 
     def build(self, metadata: Metadata, spec: Spec, *, kind: str = "") -> Manifest[Spec]:
         """Make a manifest, of this role's first kind unless another is named."""

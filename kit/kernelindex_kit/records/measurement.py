@@ -26,7 +26,7 @@ from kernelindex_kit.records.values import (
 LONGEST_LOG = 100_000
 MOST_SAMPLES = 10_000
 
-# `unproven` covers a check that anything would pass, and code that never got as far as a check.
+# A check is "unproven" when any output would have passed it, or when the code never got as far as being checked.
 Outcome = Literal["passed", "failed", "unproven"]
 
 

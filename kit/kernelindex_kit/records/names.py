@@ -1,4 +1,4 @@
-"""Other tools' names, spelt as manifests need them."""
+"""Other tools' names, spelt as manifests need them. The spellings are hashed, so none may change."""
 
 import re
 from collections.abc import Iterable
@@ -25,24 +25,32 @@ _DTYPES = {
 
 
 def slug(text: str, length: int = 100) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:length] or "unnamed"
+    """`Fused RoPE (bf16)` gives `fused-rope-bf16`."""
+    hyphenated = re.sub(r"[^a-z0-9]+", "-", text.lower())
+    return hyphenated.strip("-")[:length] or "unnamed"
 
 
 def token(text: str) -> str:
+    """`Batch Size` gives `batch_size`. A token must start with a letter, so `2D` gives `x_2d`."""
     spelt = re.sub(r"[^a-z0-9_]+", "_", text.lower()).strip("_")[:150]
-    return spelt if spelt[:1].isalpha() else f"x_{spelt}".rstrip("_")
+    if spelt[:1].isalpha():
+        return spelt
+    return f"x_{spelt}".rstrip("_")
 
 
 def tokens(names: Iterable[str]) -> dict[str, str]:
-    """A token for each name. Names that differ only in case or punctuation, such as `N` and `n`, stay apart."""
-    given: dict[str, str] = {}
+    """A token for each name. One whose token is taken gets its position added: `N` and `n` give `n` and `n_2`."""
+    names_by_token: dict[str, str] = {}
     for name in names:
         spelt = token(name)
-        given[f"{spelt}_{len(given) + 1}" if spelt in given else spelt] = name
-    return {name: spelt for spelt, name in given.items()}
+        if spelt in names_by_token:
+            spelt = f"{spelt}_{len(names_by_token) + 1}"
+        names_by_token[spelt] = name
+    return {name: spelt for spelt, name in names_by_token.items()}
 
 
 def dtype(name: str) -> str:
+    """`torch.bfloat16` gives `bf16`."""
     spelt = token(name.removeprefix("torch."))
     return _DTYPES.get(spelt, spelt)
 
@@ -53,4 +61,5 @@ def fingerprint(value: object) -> int:
 
 
 def titled(title: str, name: str = "") -> Metadata:
+    """A manifest's metadata. Its name is made from the title unless one is given."""
     return {"name": slug(name or title, 200), "title": title[:200]}

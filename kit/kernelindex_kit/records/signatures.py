@@ -15,10 +15,15 @@ def public_key_of(key: Ed25519PrivateKey) -> str:
 
 def is_signed(message: str, signature: str, public_key: str) -> bool:
     try:
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key)).verify(bytes.fromhex(signature), message.encode())
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key))
+        key.verify(bytes.fromhex(signature), message.encode())
     except (InvalidSignature, ValueError):
         return False
     return True
+
+
+def signature_of(message: str, key: Ed25519PrivateKey) -> str:
+    return key.sign(message.encode()).hex()
 
 
 def request_message(path: str, body: bytes, time: int) -> str:
@@ -27,4 +32,5 @@ def request_message(path: str, body: bytes, time: int) -> str:
 
 def authorization(key: Ed25519PrivateKey, path: str, body: bytes, time: int) -> str:
     """The header of a runner's request. The key is its only credential, so the index stores no secret of a runner's."""
-    return f"Runner {public_key_of(key)} {time} {key.sign(request_message(path, body, time).encode()).hex()}"
+    signature = signature_of(request_message(path, body, time), key)
+    return f"Runner {public_key_of(key)} {time} {signature}"

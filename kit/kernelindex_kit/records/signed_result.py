@@ -11,7 +11,7 @@ from kernelindex_kit.records.digests import canonical_json
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.job import Claim, Job, JobId, Nonce, parse_claim
 from kernelindex_kit.records.measurement import Measurement, parse_measurement
-from kernelindex_kit.records.signatures import PUBLIC_KEY, SIGNATURE, is_signed, public_key_of
+from kernelindex_kit.records.signatures import PUBLIC_KEY, SIGNATURE, is_signed, public_key_of, signature_of
 from kernelindex_kit.records.validation import STRICT, validate
 
 
@@ -48,17 +48,23 @@ _DOCUMENT = TypeAdapter(_Document)
 def sign_result(job: Job, measurement: Measurement, key: Ed25519PrivateKey) -> dict[str, Any]:
     claim = replace(job.claim, files=()).document
     signed: _Signed = {"job": job.id, "nonce": job.nonce, "claim": claim, "measurement": measurement}
-    return {"result": signed, "publicKey": public_key_of(key), "signature": key.sign(_message(signed).encode()).hex()}
+    return {"result": signed, "publicKey": public_key_of(key), "signature": signature_of(_message(signed), key)}
 
 
 def parse_result(document: Any) -> RerunResult:
     checked = validate(_DOCUMENT, document)
     signed = checked["result"]
-    claim, measurement = parse_claim(signed["claim"]), parse_measurement(signed["measurement"])
+    claim = parse_claim(signed["claim"])
+    measurement = parse_measurement(signed["measurement"])
     if not is_signed(_message(signed), checked["signature"], checked["publicKey"]):
         raise RecordError(Problem("does not match: the result was changed, or another key signed it", "signature"))
     return RerunResult(
-        signed["job"], signed["nonce"], claim, measurement, checked["publicKey"], canonical_json(checked)
+        job=signed["job"],
+        nonce=signed["nonce"],
+        claim=claim,
+        measurement=measurement,
+        public_key=checked["publicKey"],
+        text=canonical_json(checked),
     )
 
 

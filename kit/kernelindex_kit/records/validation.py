@@ -21,7 +21,8 @@ _CAUSES = {
     "dict_type": "must be an object",
     "string_unicode": "is not valid Unicode text",
 }
-_UNION_BRANCHES = ("constrained-int", "constrained-str", "[key]")
+# Pydantic puts these in an error's location, although they are not fields.
+_NOT_FIELDS = ("constrained-int", "constrained-str", "[key]")
 
 
 def validate(adapter: TypeAdapter[T], value: Any, path: str = "") -> T:
@@ -29,18 +30,25 @@ def validate(adapter: TypeAdapter[T], value: Any, path: str = "") -> T:
         return adapter.validate_python(value)
     except ValidationError as error:
         details = error.errors(include_url=False)[:MOST_PROBLEMS]
-        raise RecordError(*(_problem(detail, path) for detail in details)) from None
+        problems = [Problem(_cause(detail), _location(detail, path)) for detail in details]
+        raise RecordError(*problems) from None
 
 
-def _problem(detail: Mapping[str, Any], path: str) -> Problem:
-    context = detail.get("ctx", {})
+def _location(detail: Mapping[str, Any], path: str) -> str:
+    fields = [part for part in detail["loc"] if part not in _NOT_FIELDS]
+    return field_path([path, *fields])
+
+
+def _cause(detail: Mapping[str, Any]) -> str:
+    """Pydantic's message in the index's words."""
     if detail["input"] is None and detail["loc"] and detail["type"] != "extra_forbidden":
-        cause = "must not be null"
-    elif detail["type"] in _CAUSES:
-        cause = _CAUSES[detail["type"]]
-    elif LARGEST in (context.get("le"), -context.get("ge", 0)):
-        cause = "must be smaller than 2^53 in magnitude"
-    else:
-        message = re.sub(r"^Value error, | after validation", "", re.sub(r"^\w+ should", "must", detail["msg"]))
-        cause = PATTERN_MEANINGS.get(context.get("pattern"), message)
-    return Problem(cause, field_path([path, *(part for part in detail["loc"] if part not in _UNION_BRANCHES)]))
+        return "must not be null"
+    if detail["type"] in _CAUSES:
+        return _CAUSES[detail["type"]]
+    constraints = detail.get("ctx", {})
+    if constraints.get("le") == LARGEST or constraints.get("ge") == -LARGEST:
+        return "must be smaller than 2^53 in magnitude"
+    if constraints.get("pattern") in PATTERN_MEANINGS:
+        return PATTERN_MEANINGS[constraints["pattern"]]
+    message = re.sub(r"^\w+ should", "must", detail["msg"])
+    return re.sub(r"^Value error, | after validation", "", message)

@@ -32,8 +32,10 @@ _INSTANT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}(:[0-9]{2}(\
 
 def parse_duration(value: Any) -> int:
     """Read integer nanoseconds, or text such as `0.008 ms`, without passing through a float."""
-    if isinstance(value, str) and (match := _DURATION.fullmatch(value)):
-        value = Decimal(match[1]) * NANOSECONDS[match[2]]
+    match = _DURATION.fullmatch(value) if isinstance(value, str) else None
+    if match:
+        amount, unit = match.groups()
+        value = Decimal(amount) * NANOSECONDS[unit]
     elif type(value) not in (int, float):
         raise ValueError("must be whole nanoseconds, or a number and a unit such as “0.008 ms” (ns, us, µs, ms, s)")
     if not 0 <= value <= LARGEST:
@@ -72,13 +74,13 @@ Name = Annotated[str, StringConstraints(max_length=200, pattern=NAME)]
 Slug = Annotated[str, StringConstraints(max_length=100, pattern=SLUG)]
 Digest = Annotated[str, StringConstraints(pattern=DIGEST)]
 Commit = Annotated[str, StringConstraints(pattern=COMMIT)]
-# Hashed as written, so it is checked and never re-spelt.
+# An instant is hashed as it was written, so it stays text.
 Instant = Annotated[str, AfterValidator(_check_instant)]
 
 Integer = Annotated[int, Field(ge=-LARGEST, le=LARGEST)]
 Size = Annotated[int, Field(ge=0, le=LARGEST)]
 Count = Annotated[int, Field(gt=0, le=LARGEST)]
-# Stored text reads back that way, and a whole float takes the slow path of `canonical_json`.
+# 2.0 becomes 2, as it would on being stored and read back. That also keeps `canonical_json` on its fast path.
 _WHOLE_AS_INT = AfterValidator(lambda value: int(value) if value.is_integer() else value)
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST, allow_inf_nan=False), _WHOLE_AS_INT]
 Magnitude = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False), _WHOLE_AS_INT]
@@ -87,4 +89,5 @@ Ratio = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), _WHOLE_AS_INT]
 Duration = Annotated[int, PlainValidator(parse_duration)]
 Interval = Annotated[list[Duration], AfterValidator(_check_interval)]
 
+# For a list whose order and repeats mean nothing, and so must not change a digest.
 AS_SET = AfterValidator(_as_set)

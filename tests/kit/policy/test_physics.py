@@ -1,8 +1,10 @@
 import pytest
 
 from kernelindex_kit.importers.kernelbench_problem import read_problem
+from kernelindex_kit.policy.data_sheets import SHEETS
 from kernelindex_kit.policy.hardware import CARDS, hardware_named
-from kernelindex_kit.policy.physics import SHEETS, Work, least_time, rates, work_of
+from kernelindex_kit.policy.physics import least_time, rates
+from kernelindex_kit.policy.work import Work, work_of
 from kernelindex_kit.records.manifest import OPERATION
 
 B200 = hardware_named("B200")

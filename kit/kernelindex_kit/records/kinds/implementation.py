@@ -46,7 +46,7 @@ class Support(TypedDict):
     layouts: NotRequired[Annotated[list[Text50], AS_SET]]
 
 
-class SourceFile(TypedDict):
+class SourceCodeFile(TypedDict):
     contentDigest: Digest
     fileName: NotRequired[Text200]
     sizeBytes: NotRequired[Count]
@@ -83,6 +83,6 @@ class ImplementationRevision(TypedDict):
     operation: OperationRef
     callable: EntryPoint
     support: Support
-    source: NotRequired[SourceFile]
+    source: NotRequired[SourceCodeFile]
     buildVariants: NotRequired[list[BuildVariant]]
     licensing: Licensing
