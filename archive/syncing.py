@@ -15,9 +15,9 @@ from pydantic import Field, StringConstraints, TypeAdapter
 from typing_extensions import TypedDict
 
 from archive.ingesting import Ingested, ingest
-from kernelindex_kit.importers import catalog
-from kernelindex_kit.importers.formats import BASELINES, read_path
+from kernelindex_kit.importers import catalog, kernelbench_baseline
 from kernelindex_kit.importers.kernelbench_checkout import REPOSITORY
+from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import Options
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.validation import validate
@@ -88,7 +88,7 @@ UPSTREAMS = {
         _download_export,
         catalog.FORMAT,
     ),
-    "kernelbench": Upstream(REPOSITORY, _clone, BASELINES),
+    "kernelbench": Upstream(REPOSITORY, _clone, kernelbench_baseline.FORMAT),
 }
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from kernelindex_kit.importers import triton_report
 from kernelindex_kit.importers.columns import Column
-from kernelindex_kit.importers.formats import TRITON, read_path
 from kernelindex_kit.importers.limits import check_count
+from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import MissingOptions, Reading
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.errors import Problem, RecordError
@@ -40,7 +41,7 @@ class Contents:
 def read_contents(submission: Submission, files: Mapping[str, bytes]) -> Contents:
     contents = Contents()
     for reading in _readings(submission, files):
-        if reading.name == _PASTED and reading.format == TRITON:
+        if reading.name == _PASTED and reading.format == triton_report.IMPORTER.format:
             contents.missing.add("text_name")
             contents.problems.append((_PASTED, Problem("needs its file's name, where Triton says what was measured")))
         try:

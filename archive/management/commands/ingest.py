@@ -12,7 +12,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from archive.ingesting import Ingested, ingest_all
 from kernelindex_kit.importers.columns import ANSWERS, check_answered, parse_answers
 from kernelindex_kit.importers.dates import read_date
-from kernelindex_kit.importers.formats import read_path
+from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import PRECISIONS, TIMERS, Options, Reading
 from kernelindex_kit.records.errors import RecordError
 

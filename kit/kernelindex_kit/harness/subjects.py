@@ -10,9 +10,10 @@ from typing import Any
 from kernelindex_kit.harness.task import Task
 from kernelindex_kit.importers.definition import Definition
 from kernelindex_kit.importers.kernelbench_inputs import Input, Tensor
-from kernelindex_kit.importers.kernelbench_problem import COMPILED, EAGER, read_problem
+from kernelindex_kit.importers.kernelbench_problem import COMPILED, read_problem
 from kernelindex_kit.importers.solution import read_solution
 from kernelindex_kit.importers.workload_lines import read_workload_line
+from kernelindex_kit.policy.runnable import EAGER
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision

@@ -40,6 +40,7 @@ def calculate(operation: ast.AST, *operands: Any) -> Any:
 
 
 def evaluate(node: ast.expr, names: Mapping[str, int]) -> Any:
+    """The value of an expression over these names, or None where it has none."""
     match node:
         case ast.Constant(value) if is_number(value):
             return value

@@ -3,14 +3,25 @@
 Manifests, ids, slugs, aliases, links and dates are taken from it. Digests, keys, ranks and levels are derived again.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, NotRequired
-from uuid import UUID
+from typing import Any
 
-from pydantic import AwareDatetime, Field, StringConstraints, TypeAdapter
-from typing_extensions import TypedDict
+import orjson
+from pydantic import TypeAdapter
 
+from kernelindex_kit.importers.catalog_rows import (
+    AliasRow,
+    ArtifactRow,
+    ExportLine,
+    ImplementationRow,
+    LicenseRow,
+    OperationRow,
+    ProjectRow,
+    RunRow,
+    SourceRow,
+)
 from kernelindex_kit.importers.reading import Reading
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle, History
@@ -39,103 +50,40 @@ from kernelindex_kit.records.manifest import (
     ManifestRole,
 )
 from kernelindex_kit.records.validation import validate
-from kernelindex_kit.records.values import NAME, NO_NUL, Digest, Name, Size, Slug, Text100, Text200, Text2000, Token
 
 FORMAT = "catalog export"
 VERSION = 1
 
 
-class _Line(TypedDict):
-    table: Token
-    row: dict[str, Any]
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_START = re.compile(rb'\s*\{\s*"(table|row)"\s*:')
+
+_LINE = TypeAdapter(ExportLine)
+_SOURCE = TypeAdapter(SourceRow)
+_PROJECT = TypeAdapter(ProjectRow)
+_OPERATION = TypeAdapter(OperationRow)
+_ALIAS = TypeAdapter(AliasRow)
+_IMPLEMENTATION = TypeAdapter(ImplementationRow)
+_ARTIFACT = TypeAdapter(ArtifactRow)
+_LICENSE = TypeAdapter(LicenseRow)
+_RUN = TypeAdapter(RunRow)
 
 
-class _Terms(TypedDict, total=False):
-    url: Text2000 | None
-    license: Text200 | None
-    attribution: Text2000 | None
+def recognises(head: bytes) -> bool:
+    """From a file's first bytes, since an export can be too large to hold in memory."""
+    return bool(_START.match(head.removeprefix(_BYTE_ORDER_MARK)))
 
 
-class _Source(_Terms):
-    id: str
-    slug: Slug
-    name: NotRequired[Text200 | None]
-    # kernelindex.com keeps the terms here.
-    policy: NotRequired[_Terms | None]
-
-
-class _Project(TypedDict):
-    id: str
-    slug: Name
-    name: Text200
-    canonicalUrl: NotRequired[Text2000 | None]
-    manifest: Any
-
-
-class _Operation(TypedDict):
-    id: str
-    # A name, and part of the digest where another operation had that name first.
-    slug: Annotated[str, StringConstraints(max_length=220, pattern=NAME)]
-    tags: NotRequired[Annotated[list[Text200], Field(max_length=200)]]
-    manifest: Any
-
-
-class _Alias(TypedDict):
-    operationId: str
-    alias: Text200
-
-
-class _Implementation(TypedDict):
-    slug: Name
-    projectId: str
-    license: NotRequired[Text200]
-    manifest: Any
-
-
-class _Licensed(TypedDict):
-    contentDigest: Digest
-    license: Text200
-
-
-class _Artifact(TypedDict):
-    contentDigest: Digest
-    fileName: Text200
-    mediaType: Text100
-    sizeBytes: Size
-    text: Annotated[str, StringConstraints(pattern=NO_NUL)]
-    removedAt: AwareDatetime | None
-
-
-class _Attachment(TypedDict):
-    role: Token
-    digest: Digest
-
-
-class _RunManifests(TypedDict):
-    run: Any
-    protocol: Any
-    environment: Any
-
-
-class _Run(TypedDict):
-    id: UUID
-    sourceId: str
-    publishedAt: AwareDatetime | None
-    manifest: _RunManifests
-    supersedesId: NotRequired[UUID | None]
-    retractedAt: NotRequired[AwareDatetime | None]
-    # kernelindex.com keeps a reason as a JSON object.
-    retractionReason: NotRequired[Any]
-    reinstated: NotRequired[bool]
-    supersededById: NotRequired[UUID | None]
-    caveat: NotRequired[Text2000]
-    aliases: NotRequired[list[UUID | Digest]]
-    attachments: NotRequired[list[_Attachment]]
-
-
-_LINE, _SOURCE, _PROJECT = TypeAdapter(_Line), TypeAdapter(_Source), TypeAdapter(_Project)
-_OPERATION, _ALIAS, _IMPLEMENTATION = TypeAdapter(_Operation), TypeAdapter(_Alias), TypeAdapter(_Implementation)
-_ARTIFACT, _LICENSED, _RUN = TypeAdapter(_Artifact), TypeAdapter(_Licensed), TypeAdapter(_Run)
+def parse_lines(lines: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each line that is not blank."""
+    for number, line in enumerate(lines, 1):
+        text = line.removeprefix(_BYTE_ORDER_MARK).strip()
+        if not text:
+            continue
+        try:
+            yield number, orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            raise RecordError(Problem(f"is not valid JSON: {error.msg}", line=number)) from None
 
 
 def read_catalog(name: str, rows: Iterable[tuple[int, Any]]) -> Reading:
@@ -148,10 +96,12 @@ class _Catalog:
         self.skipped = skipped
         # From the export's own ids of sources, projects and operations to our slugs and digests.
         self.keys: dict[tuple[str, str], str] = {}
-        self.recent: dict[str, tuple[Any, Manifest[Any]]] = {}
-        # Each comes just before its first run, so a source with no run that is in scope stays out.
+        # By role, the last document that was parsed, with its manifest.
+        self.last_parsed: dict[str, tuple[Any, Manifest[Any]]] = {}
+        # A source is held back until its first run, so one that has only skipped runs is never published.
         self.unused_sources: dict[str, SourceEntry] = {}
-        self.awaits_end = False
+        # Our own exports start with a row of the table "export", and must then finish with one of "end".
+        self.expects_end_row = False
 
     def records(self, rows: Iterable[tuple[int, Any]]) -> Iterator[Record]:
         for line, document in rows:
@@ -164,7 +114,7 @@ class _Catalog:
                 yield self.unused_sources.pop(record.history.source)
             if record:
                 yield record
-        if self.awaits_end:
+        if self.expects_end_row:
             raise RecordError("is cut short: its last row, of the table “end”, is missing")
 
     def _record(self, table: str, row: Any, line: int) -> Record | None:
@@ -172,9 +122,9 @@ class _Catalog:
             case "export":
                 if row.get("version") != VERSION:
                     raise RecordError(Problem(f"must be {VERSION}, the one version that is read", "row.version"))
-                self.awaits_end = True
+                self.expects_end_row = True
             case "end":
-                self.awaits_end = False
+                self.expects_end_row = False
             case "sources":
                 row = validate(_SOURCE, row, "row")
                 self.keys["sourceId", row["id"]] = row["slug"]
@@ -201,7 +151,7 @@ class _Catalog:
             case "artifacts" if "text" in row:
                 return _artifact(validate(_ARTIFACT, row, "row"))
             case "artifacts" if row.get("license"):
-                row = validate(_LICENSED, row, "row")
+                row = validate(_LICENSE, row, "row")
                 return LicenseEntry(row["contentDigest"], row["license"])
             case "signed_results":
                 return SignedResultEntry(row, line)
@@ -209,12 +159,12 @@ class _Catalog:
                 return self._run(validate(_RUN, row, "row"), line)
             case "serving_runs":
                 self.skipped["serving runs, which are out of scope"] += 1
-            # kernelindex.com's export has no version, and other tables that hold no runs.
-            case _ if self.awaits_end:
+            # Only our own export is held to its tables. kernelindex.com's has others, which hold no runs.
+            case _ if self.expects_end_row:
                 raise RecordError(Problem(f"is not a table of version {VERSION}", "table"))
         return None
 
-    def _run(self, row: _Run, line: int) -> Bundle | None:
+    def _run(self, row: RunRow, line: int) -> Bundle | None:
         if not row["publishedAt"]:
             self.skipped["runs that the source has not published"] += 1
             return None
@@ -223,7 +173,7 @@ class _Catalog:
             published_at=row["publishedAt"],
             source=self._key(row, "sourceId"),
             retracted_at=row.get("retractedAt"),
-            retraction_reason=_words(row.get("retractionReason"))[:2000],
+            retraction_reason=_as_text(row.get("retractionReason"))[:2000],
             reinstated=row.get("reinstated", False),
             supersedes=row.get("supersedesId"),
             superseded_by=row.get("supersededById"),
@@ -232,15 +182,17 @@ class _Catalog:
             attachments=tuple((given["role"], given["digest"]) for given in row.get("attachments", ())),
         )
         manifests = row["manifest"]
-        protocol = self._repeated(PROTOCOL, manifests["protocol"])
-        environment = self._repeated(ENVIRONMENT, manifests["environment"])
+        protocol = self._parse_unless_repeated(PROTOCOL, manifests["protocol"])
+        environment = self._parse_unless_repeated(ENVIRONMENT, manifests["environment"])
         return Bundle(RUN.parse(manifests["run"]), protocol, environment, history=history, line=line)
 
-    def _repeated(self, role: ManifestRole[Any], document: Any) -> Manifest[Any]:
+    def _parse_unless_repeated(self, role: ManifestRole[Any], document: Any) -> Manifest[Any]:
         """Neighbouring runs mostly carry the same protocol and environment."""
-        if role.name not in self.recent or self.recent[role.name][0] != document:
-            self.recent[role.name] = document, role.parse(document)
-        return self.recent[role.name][1]
+        last_document, manifest = self.last_parsed.get(role.name, (None, None))
+        if manifest is None or document != last_document:
+            manifest = role.parse(document)
+            self.last_parsed[role.name] = document, manifest
+        return manifest
 
     def _key(self, row: Any, column: str) -> str:
         if key := self.keys.get((column, row[column])):
@@ -248,21 +200,23 @@ class _Catalog:
         raise RecordError(Problem("names a row that does not come before it in this file", f"row.{column}"))
 
 
-def _source(row: _Source) -> SourceEntry:
+def _source(row: SourceRow) -> SourceEntry:
     terms = row.get("policy") or row
     # An index that knows no name for a source exports its slug as one.
-    name = row.get("name") if row.get("name") != row["slug"] else ""
+    name = row.get("name") or ""
+    if name == row["slug"]:
+        name = ""
     url = terms.get("url") or ""
     return SourceEntry(
         row["slug"],
-        name=" ".join((name or "").split()),
+        name=" ".join(name.split()),
         url=url if url.startswith(("https://", "http://")) else "",
         license=terms.get("license") or "",
         attribution=" ".join((terms.get("attribution") or "").split()),
     )
 
 
-def _artifact(row: _Artifact) -> File | TakedownEntry:
+def _artifact(row: ArtifactRow) -> File | TakedownEntry:
     if row["removedAt"]:
         return TakedownEntry(
             row["contentDigest"], row["fileName"], row["mediaType"], row["sizeBytes"], row["removedAt"]
@@ -273,7 +227,8 @@ def _artifact(row: _Artifact) -> File | TakedownEntry:
     return file
 
 
-def _words(reason: Any) -> str:
+def _as_text(reason: Any) -> str:
     if isinstance(reason, dict):
-        return "; ".join(filter(None, map(_words, reason.values())))
+        parts = [_as_text(value) for value in reason.values()]
+        return "; ".join(part for part in parts if part)
     return str(reason or "").replace("\0", "")

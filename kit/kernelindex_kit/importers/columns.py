@@ -36,20 +36,21 @@ class Column:
 
     @property
     def reading(self) -> str:
+        """What it was taken for, in words that follow “is”."""
         match self.role:
             case ColumnRole.X:
                 return "an x value, which is part of the workload"
             case ColumnRole.NAME:
                 return "the names of the implementations"
             case ColumnRole.RESULT:
-                return self._result
+                return self._result_reading
             case ColumnRole.IGNORE:
                 return f"ignored, as {self.cause}"
             case ColumnRole.UNCLEAR:
                 return f"unclear, as {self.cause}"
 
     @property
-    def _result(self) -> str:
+    def _result_reading(self) -> str:
         whose = self.provider or "the kernel"
         if not self.unit:
             return f"results of {whose}, in a unit that it does not state"
@@ -65,16 +66,19 @@ def parse_answers(answers: Iterable[str]) -> dict[str, str]:
     """From “dropout_p=x” and “Ours=GB/s”: each title's role or, for a result, its unit."""
     parsed = {}
     for answer in answers:
-        title, _, said = (part.strip() for part in answer.rpartition("="))
-        is_role = said.lower() in CHOSEN_ROLES
-        if not (title and (is_role or unit_named(said))):
+        title, _, choice = answer.rpartition("=")
+        title, choice = title.strip(), choice.strip()
+        if title and choice.lower() in CHOSEN_ROLES:
+            parsed[title] = choice.lower()
+        elif title and unit_named(choice):
+            parsed[title] = choice
+        else:
             raise RecordError(f"“{answer[:100]}” must be a column's title, then =, then {ANSWERS}")
-        parsed[title] = said.lower() if is_role else said
     return parsed
 
 
 def check_answered(answers: Iterable[str], titles: Iterable[str]) -> None:
-    """A misspelt title would otherwise leave its column as it was read."""
+    """Refuse an answer about a column that no file has. A misspelt title would otherwise be ignored in silence."""
     known = dict.fromkeys(titles)
     for title in answers:
         if title not in known:

@@ -1,4 +1,4 @@
-"""FlashInfer-Bench and SOL-ExecBench definitions, solutions and workload lines as manifests, and back for a runner."""
+"""A FlashInfer-Bench or SOL-ExecBench definition as an operation, and its workload lines as workloads and back."""
 
 import ast
 import json
@@ -13,12 +13,11 @@ from kernelindex_kit.importers.arithmetic import evaluate
 from kernelindex_kit.importers.families import family_of
 from kernelindex_kit.importers.workload_lines import (
     COMPARATOR,
-    ERROR_CAP,
-    TOLERANCE_FIELDS,
     LineInput,
     WorkloadLine,
     bare_case,
     case_title,
+    line_tolerance,
     read_workload_line,
 )
 from kernelindex_kit.records import names
@@ -31,8 +30,6 @@ from kernelindex_kit.records.kinds.workload import WorkloadSpec, WorkloadSuite
 from kernelindex_kit.records.manifest import OPERATION, WORKLOAD, Manifest
 from kernelindex_kit.records.validation import validate
 from kernelindex_kit.records.values import Size, Text200
-
-JSON = "application/json"
 
 
 class _Axis(TypedDict):
@@ -60,21 +57,23 @@ _DEFINITION = TypeAdapter(_Definition)
 
 
 class Definition:
-    """Built from the parsed JSON. `file` is that JSON in one spelling, so that its layout changes no digest."""
+    """Built from the parsed JSON. `file` is that JSON written out again, so that its whitespace changes no digest."""
 
     def __init__(self, document: Any) -> None:
-        self._given = given = validate(_DEFINITION, document, "definition")
+        given = validate(_DEFINITION, document, "definition")
+        self._given = given
         self.name = given["name"]
         self.file = json_file("reference", self.name, document)
-        self._axes = names.tokens(given["axes"])
-        self._arguments = names.tokens({**given["inputs"], **given["outputs"]})
+        # The manifest's spelling of each of the definition's own names.
+        self._axis_tokens = names.tokens(given["axes"])
+        self._argument_tokens = names.tokens(given["inputs"] | given["outputs"])
         self.operation = OPERATION.build(
             described(names.titled(self.name), given.get("description")),
             {
                 "family": names.slug(given.get("op_type") or family_of(self.name)),
-                "axes": {self._axes[name]: self._axis(axis) for name, axis in given["axes"].items()},
-                "inputs": [self._argument(*item) for item in given["inputs"].items()],
-                "outputs": [self._argument(*item) for item in given["outputs"].items()],
+                "axes": {self._axis_tokens[name]: self._axis(axis) for name, axis in given["axes"].items()},
+                "inputs": [self._argument(name, argument) for name, argument in given["inputs"].items()],
+                "outputs": [self._argument(name, argument) for name, argument in given["outputs"].items()],
                 "semantics": {"mutation": "none", "determinism": "unspecified"},
                 "reference": {"language": "python", "artifact": self.file.ref},
             },
@@ -85,8 +84,11 @@ class Definition:
         axes = self._given["axes"]
         sizes = {name: axis["value"] for name, axis in axes.items() if "value" in axis}
         for name, size in line["axes"].items():
-            if name not in axes or sizes.setdefault(name, size) != size:
+            contradicts_constant = name in sizes and sizes[name] != size
+            if name not in axes or contradicts_constant:
                 raise RecordError(Problem(f"does not fit the definition {self.name}", f"workload.axes.{name}"))
+            sizes[name] = size
+        # Derived axes go last, so that a missing size is reported before an expression that needs it.
         for name, axis in sorted(axes.items(), key=lambda item: "expression" in item[1]):
             if name not in sizes:
                 sizes[name] = _derive(name, axis.get("expression", name), sizes)
@@ -97,19 +99,22 @@ class Definition:
         dtypes = {name: names.dtype(argument["dtype"]) for name, argument in self._given["inputs"].items()}
         if unknown := sorted(line["inputs"].keys() - dtypes.keys()):
             raise RecordError(Problem(f"is not an input of {self.name}", f"workload.inputs.{unknown[0]}"))
-        case = bare_case(self.operation, line, self._arguments, dtypes)
-        case["axes"] = {self._axes[name]: size for name, size in sizes.items()}
+        case = bare_case(self.operation, line, self._argument_tokens, dtypes)
+        case["axes"] = {self._axis_tokens[name]: size for name, size in sizes.items()}
         for name, argument in self._given["inputs"].items():
-            if shape := argument.get("shape"):
-                case["tensors"][self._arguments[name]] = {
-                    "shape": [sizes[size] if size in sizes else int(size) for size in map(str, shape)],
-                    "dtype": dtypes[name],
-                    "data": {"generator": names.token(line["inputs"].get(name, {"type": "random"})["type"])},
-                }
+            dimensions = _dimensions(argument)
+            if not dimensions:
+                continue
+            generator = line["inputs"][name]["type"] if name in line["inputs"] else "random"
+            case["tensors"][self._argument_tokens[name]] = {
+                "shape": [sizes[dimension] if dimension in sizes else int(dimension) for dimension in dimensions],
+                "dtype": dtypes[name],
+                "data": {"generator": names.token(generator)},
+            }
         return WORKLOAD.build(case_title(self.name, line), case)
 
     def suite(self, lines: Sequence[WorkloadLine]) -> tuple[Manifest[WorkloadSpec], File]:
-        """A suite's cases hold only axes, so it names by digest a file of the whole lines. Bundle that file too."""
+        """The suite, and a file of the whole lines that must be bundled with it, since its cases hold only axes."""
         text = "".join(json.dumps(line, sort_keys=True) + "\n" for line in lines)
         file = File.of("workloads", "workload.jsonl", "application/jsonl", text)
         suite: WorkloadSuite = {
@@ -126,7 +131,8 @@ class Definition:
     def lines(self, workload: Mapping[str, Any], texts: Mapping[str, str]) -> list[WorkloadLine]:
         """Undo `case` or `suite`, given the workload's spec and artifacts' texts by digest."""
         if "cases" in workload:
-            if (digest := workloads_digest(workload)) not in texts:
+            digest = workloads_digest(workload)
+            if digest not in texts:
                 raise RecordError("the suite's workload file is not held")
             lines = [read_workload_line(json.loads(text)) for text in texts[digest].splitlines()]
         else:
@@ -134,46 +140,59 @@ class Definition:
         for line in lines:
             for name, given in line["inputs"].items():
                 if "value" in given:
-                    dtype = self._given["inputs"][name]["dtype"]
-                    given["value"] = (bool if dtype == "bool" else int if "int" in dtype else float)(given["value"])
+                    given["value"] = _as_dtype(given["value"], self._given["inputs"][name]["dtype"])
         return lines
 
     def _line(self, case: Mapping[str, Any]) -> WorkloadLine:
-        scalars, stated = case.get("scalars", {}), case["correctness"]
+        scalars = case.get("scalars", {})
         generators = {name: tensor.get("data", {}).get("generator") for name, tensor in case["tensors"].items()}
-        default = "custom" if "custom" in generators.values() else "random"
+        default_generator = "custom" if "custom" in generators.values() else "random"
         inputs: dict[str, LineInput] = {}
         for name in self._given["inputs"]:
-            spelt = self._arguments[name]
-            inputs[name] = {"type": generators.get(spelt) or default}
-            if spelt in scalars:
-                inputs[name] = {"type": "scalar", "value": scalars[spelt]["value"]}
-        tolerance = {theirs: stated[ours] for theirs, ours in TOLERANCE_FIELDS.items() if ours in stated}
-        if ERROR_CAP in scalars:
-            tolerance[ERROR_CAP] = scalars[ERROR_CAP]["value"]
-        if stated.get("infinityPolicy") == "exact_match":
-            tolerance["allow_negative_inf"] = True
-        axes = {name: case["axes"][spelt] for name, spelt in self._axes.items() if spelt in case["axes"]}
-        return read_workload_line({"axes": axes, "inputs": inputs, "tolerance": tolerance})
+            token = self._argument_tokens[name]
+            if token in scalars:
+                inputs[name] = {"type": "scalar", "value": scalars[token]["value"]}
+            else:
+                inputs[name] = {"type": generators.get(token) or default_generator}
+        axes = {name: case["axes"][token] for name, token in self._axis_tokens.items() if token in case["axes"]}
+        return read_workload_line({"axes": axes, "inputs": inputs, "tolerance": line_tolerance(case)})
 
     def _axis(self, given: _Axis) -> Axis:
         if "value" in given:
             return {"role": "constant", "type": "integer", "value": given["value"]}
         if "expression" in given:
-            expression = re.sub(r"\w+", lambda word: self._axes.get(word[0], word[0]), given["expression"])
+            expression = re.sub(r"\w+", lambda word: self._axis_tokens.get(word[0], word[0]), given["expression"])
             return {"role": "derived", "type": "integer", "expression": expression}
         return {"role": "variable", "type": "integer"}
 
     def _argument(self, name: str, given: _Argument) -> Argument:
         dtype = names.dtype(given["dtype"])
         shape: list[int | str] = []
-        for size in map(str, given.get("shape") or []):
-            if size not in self._axes and not re.fullmatch(r"[0-9]{1,15}", size):
-                raise RecordError(Problem(f"its shape names “{size}”, which is not an axis", f"definition.{name}"))
-            shape.append(self._axes.get(size) or int(size))
+        for dimension in _dimensions(given):
+            if dimension in self._axis_tokens:
+                shape.append(self._axis_tokens[dimension])
+            elif re.fullmatch(r"[0-9]{1,15}", dimension):
+                shape.append(int(dimension))
+            else:
+                cause = f"its shape names “{dimension}”, which is not an axis"
+                raise RecordError(Problem(cause, f"definition.{name}"))
         if shape:
-            return {"name": self._arguments[name], "tensor": {"shape": shape, "dtype": dtype}}
-        return {"name": self._arguments[name], "scalar": {"dtype": dtype}}
+            return {"name": self._argument_tokens[name], "tensor": {"shape": shape, "dtype": dtype}}
+        return {"name": self._argument_tokens[name], "scalar": {"dtype": dtype}}
+
+
+def _dimensions(argument: _Argument) -> list[str]:
+    """Each is an axis's name or a number. A scalar has none."""
+    return [str(dimension) for dimension in argument.get("shape") or []]
+
+
+def _as_dtype(value: float, dtype: str) -> float:
+    """A manifest holds every scalar as a number, but a kernel must be passed the right Python type."""
+    if dtype == "bool":
+        return bool(value)
+    if "int" in dtype:
+        return int(value)
+    return float(value)
 
 
 def _derive(name: str, expression: str, sizes: Mapping[str, int]) -> int:
@@ -187,7 +206,8 @@ def _derive(name: str, expression: str, sizes: Mapping[str, int]) -> int:
 
 
 def json_file(role: str, name: str, document: Any) -> File:
-    return File.of(role, f"{name[:190]}.json", JSON, json.dumps(document, indent=2) + "\n")
+    text = json.dumps(document, indent=2) + "\n"
+    return File.of(role, f"{name[:190]}.json", "application/json", text)
 
 
 def described(metadata: Metadata, description: str | None) -> Metadata:

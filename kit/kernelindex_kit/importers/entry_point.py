@@ -1,14 +1,14 @@
-"""How a solution's function is called, as far as its Python source says. The source is never executed."""
+"""How a solution's function is called, as far as its Python code says. The code is never executed."""
 
 import ast
 import math
 
-from kernelindex_kit.importers.limits import MOST_SOURCE_BYTES
+from kernelindex_kit.importers.limits import MOST_CODE_BYTES
 from kernelindex_kit.records.kinds.operation import OperationSpec
 
 
 def takes_destinations(text: str, symbol: str, operation: OperationSpec) -> bool | None:
-    """Whether its parameters are the inputs and then the outputs, or the inputs alone. None if they could be either."""
+    """True if it takes the inputs and then the outputs, False if only the inputs, and None if that cannot be told."""
     parameters = _parameters(text, symbol)
     if not parameters:
         return None
@@ -22,7 +22,7 @@ def takes_destinations(text: str, symbol: str, operation: OperationSpec) -> bool
 
 
 def _parameters(text: str, symbol: str) -> ast.arguments | None:
-    if len(text) > MOST_SOURCE_BYTES:
+    if len(text) > MOST_CODE_BYTES:
         return None
     try:
         module = ast.parse(text)

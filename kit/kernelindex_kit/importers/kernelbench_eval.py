@@ -1,7 +1,6 @@
 """KernelBench evaluation runs: `runs/<name>/eval_results.json`, with the generated kernels beside it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +9,12 @@ from typing import Annotated, Any, NotRequired
 from pydantic import BeforeValidator, TypeAdapter
 from typing_extensions import TypedDict
 
+from kernelindex_kit.importers.importer import InputFile, ReportImporter, convert_rows
 from kernelindex_kit.importers.kernelbench_checkout import NO_CHECKOUT, REPOSITORY, Checkout
 from kernelindex_kit.importers.kernelbench_timing import Statistics, finite_or_none, stated_statistics, timing_fields
 from kernelindex_kit.importers.privacy import log_file
-from kernelindex_kit.importers.reading import Options, convert_rows
-from kernelindex_kit.importers.results import environment_of, nanoseconds, result_bundle
+from kernelindex_kit.importers.results import environment_of, result_bundle, whole_nanoseconds
 from kernelindex_kit.importers.timers import KERNELBENCH_TIMERS
-from kernelindex_kit.importers.tree import Tree
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.sameness import sameness_key
 from kernelindex_kit.policy.sources import KERNELBENCH_EVAL
@@ -33,6 +31,7 @@ EXCESSIVE_SPEEDUP = "excessive_speedup"
 
 _KERNEL = re.compile(r"level_([0-9]{1,3})_problem_[0-9]+_sample_[0-9]+_kernel\.py")
 _PROBLEM = re.compile(r"([0-9]+)_.*\.py")
+_CONFIGURED_LEVEL = re.compile(r"^level: *([0-9]{1,3}) *$", re.MULTILINE)
 _COMPARATOR = "kernelbench_allclose"
 _PROTOCOL = PROTOCOL.build(
     names.titled("KernelBench evaluation"),
@@ -54,7 +53,13 @@ class _Sample(TypedDict):
     runtime_stats: NotRequired[Annotated[Statistics | None, BeforeValidator(stated_statistics)]]
 
 
-_Samples = Annotated[list[_Sample], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+def _as_list(given: object) -> object:
+    """A problem has a list of samples, or one sample by itself."""
+    return given if isinstance(given, list) else [given]
+
+
+_Samples = Annotated[list[_Sample], BeforeValidator(_as_list)]
+# By the problem's number.
 _RESULTS = TypeAdapter(dict[Size, _Samples])
 
 
@@ -62,79 +67,134 @@ def recognises(document: dict[str, Any]) -> bool:
     return all(str(key).isdecimal() for key in document)
 
 
-def read_evaluation(
-    document: Any, path: Path, tree: Tree, checkout: Checkout | None, options: Options, skipped: Counter[str]
-) -> Iterator[Bundle]:
-    samples = [(number, sample) for number, given in validate(_RESULTS, document).items() for sample in given]
-    beside = {file.name: file for file in tree.files_in(path.parent)}
-    if not checkout and not any(map(_PROBLEM.fullmatch, beside)):
-        raise RecordError(NO_CHECKOUT)
-    config = tree.text(beside["generation_config.yaml"]) if "generation_config.yaml" in beside else ""
-    stated = {int(kernel[1]) for kernel in map(_KERNEL.fullmatch, beside) if kernel}
-    stated |= set(map(int, re.findall(r"^level: *([0-9]{1,3}) *$", config, re.MULTILINE)))
-    unplaced = any(sample["correctness"] and not _gpu(sample) for _, sample in samples)
-    # The precision in generation_config.yaml is the prompt's. The evaluation takes its own, and records none.
-    options.require(gpu=unplaced, level=len(stated) != 1, precision=True, date=True)
-    level = stated.pop() if len(stated) == 1 else options.level
+def read_evaluation(document: dict[str, Any], file: InputFile) -> Iterator[Bundle]:
+    samples = []
+    for number, given in validate(_RESULTS, document).items():
+        samples += [(number, sample) for sample in given]
+    evaluation = _Evaluation(samples, file)
+    rows = [(str(number), (number, sample)) for number, sample in samples]
+    return convert_rows(rows, evaluation.convert, file.skipped)
 
-    folder = checkout.level_folder(f"level{level}") if checkout else path.parent
-    problems = {named[1]: file for file in tree.files_in(folder) if (named := _PROBLEM.fullmatch(file.name))}
-    if not problems:
-        raise RecordError(f"its KernelBench checkout has no level {level}")
-    checkout = checkout or Checkout(tree, path.parent)
-    # The folder that an upload was saved in is not the run's name.
-    unnamed = tree.untrusted and path.parent in (tree.root, tree.root.parent)
-    run_name = f"run-{names.fingerprint(repr(samples)):x}" if unnamed else path.parent.name
-    protocol = _PROTOCOL
-    if KERNELBENCH_TIMERS.is_open(options.date):
-        protocol = KERNELBENCH_TIMERS.protocol(_PROTOCOL, options, f"{run_name} on {options.date}")
 
-    def convert(row: tuple[int, _Sample]) -> Bundle | str:
+class _Evaluation:
+    """What all the samples of one evaluation share: their folder, their level, their problems and their protocol."""
+
+    def __init__(self, samples: list[tuple[int, _Sample]], file: InputFile) -> None:
+        self.tree = file.tree
+        self.options = file.options
+        folder = file.path.parent
+        self.files_beside = {path.name: path for path in self.tree.files_in(folder)}
+        # Without a checkout, the problems' own files may lie beside the results.
+        checkout = file.checkouts.of(file.path)
+        if not checkout and not any(_PROBLEM.fullmatch(name) for name in self.files_beside):
+            raise RecordError(NO_CHECKOUT)
+        self.checkout = checkout or Checkout(self.tree, folder)
+
+        stated_level = self._stated_level()
+        names_no_gpu = any(sample["correctness"] and not _gpu(sample) for _, sample in samples)
+        # The precision in generation_config.yaml is the prompt's. The evaluation takes its own, and records none.
+        self.options.require(gpu=names_no_gpu, level=stated_level is None, precision=True, date=True)
+        self.level = self.options.level if stated_level is None else stated_level
+
+        self.problem_files = self._problems_in(checkout.level_folder(f"level{self.level}") if checkout else folder)
+        if not self.problem_files:
+            raise RecordError(f"its KernelBench checkout has no level {self.level}")
+
+        self.name = folder.name
+        # The folder that an upload was saved in is not the evaluation's name.
+        if self.tree.untrusted and folder in (self.tree.root, self.tree.root.parent):
+            self.name = f"run-{names.fingerprint(repr(samples)):x}"
+
+        self.protocol = _PROTOCOL
+        if KERNELBENCH_TIMERS.is_ambiguous_on(self.options.date):
+            batch = f"{self.name} on {self.options.date}"
+            self.protocol = KERNELBENCH_TIMERS.protocol(_PROTOCOL, self.options, batch)
+
+    def _stated_level(self) -> int | None:
+        """The one level that the kernels' file names and the configuration give, if they agree."""
+        levels = set()
+        for name in self.files_beside:
+            if kernel := _KERNEL.fullmatch(name):
+                levels.add(int(kernel[1]))
+        if config := self.files_beside.get("generation_config.yaml"):
+            levels.update(int(level) for level in _CONFIGURED_LEVEL.findall(self.tree.text(config)))
+        return levels.pop() if len(levels) == 1 else None
+
+    def _problems_in(self, folder: Path) -> dict[str, Path]:
+        """By the number that starts each one's name."""
+        problems = {}
+        for path in self.tree.files_in(folder):
+            if problem := _PROBLEM.fullmatch(path.name):
+                problems[problem[1]] = path
+        return problems
+
+    def convert(self, row: tuple[int, _Sample]) -> Bundle | str:
         number, sample = row
-        if str(number) not in problems:
-            raise RecordError(f"is not the number of a problem of level {level} in this checkout")
-        if not (gpu := _gpu(sample) or options.gpu):
+        if str(number) not in self.problem_files:
+            raise RecordError(f"is not the number of a problem of level {self.level} in this checkout")
+        gpu = _gpu(sample) or self.options.gpu
+        if not gpu:
             return "failed sample that names no GPU (--gpu imports it)"
-        problem = checkout.problem(problems[str(number)], level)
-        sample_id = sample.get("sample_id", 0)
-        kernel = f"level_{level}_problem_{number}_sample_{sample_id}_kernel.py"
-        text = tree.text(beside[kernel]) if kernel in beside else ""
-        code = problem.candidate(text, kernel, label=f"{run_name} sample {sample_id}")
-        external_id = f"{run_name}/level{level}/{number}/{sample_id}"
-        native: dict[str, Any] = {"source": KERNELBENCH_EVAL, "benchmark": run_name[:200], "externalId": external_id}
-        outcome = {"status": _status(sample), "observedAt": options.instant, "sourceNative": native, **_timing(sample)}
-        if sample["correctness"] or outcome["status"] == "incorrect_numerical":
-            outcome["correctness"] = {"comparator": _COMPARATOR}
-        notes = sample.get("metadata", {})
-        log = log_file("".join(f"{key}: {value}\n" for key, value in sorted(notes.items())))
-        warned = outcome["status"] == "passed" and notes.get(EXCESSIVE_SPEEDUP)
-        if warned:
-            native["metrics"] = {EXCESSIVE_SPEEDUP: 1}
-        files = [*code.files, None if outcome["status"] == "passed" else log]
-        workload, environment = problem.workload_in(options.precision), environment_of(hardware_named(gpu))
-        bundle = result_bundle(outcome, problem.operation, workload, code.implementation, protocol, environment, files)
-        return _superseding_as_suspected(bundle, log) if warned and log else bundle
 
-    return convert_rows(((str(row[0]), row) for row in samples), convert, skipped)
+        problem = self.checkout.problem(self.problem_files[str(number)], self.level)
+        sample_id = sample.get("sample_id", 0)
+        kernel_name = f"level_{self.level}_problem_{number}_sample_{sample_id}_kernel.py"
+        kernel_text = self.tree.text(self.files_beside[kernel_name]) if kernel_name in self.files_beside else ""
+        code = problem.candidate(kernel_text, kernel_name, label=f"{self.name} sample {sample_id}")
+
+        outcome = self._outcome(sample, external_id=f"{self.name}/level{self.level}/{number}/{sample_id}")
+        log = _log(sample)
+        files = code.files if outcome["status"] == "passed" else (*code.files, log)
+        workload = problem.workload_in(self.options.precision)
+        environment = environment_of(hardware_named(gpu))
+        bundle = result_bundle(
+            outcome, problem.operation, workload, code.implementation, self.protocol, environment, files
+        )
+        if log and _passed_with_a_warning(sample):
+            return _superseding_as_suspected(bundle, log)
+        return bundle
+
+    def _outcome(self, sample: _Sample, *, external_id: str) -> dict[str, Any]:
+        native: dict[str, Any] = {"source": KERNELBENCH_EVAL, "benchmark": self.name[:200], "externalId": external_id}
+        if _passed_with_a_warning(sample):
+            native["metrics"] = {EXCESSIVE_SPEEDUP: 1}
+        status = _status(sample)
+        outcome = {"status": status, "observedAt": self.options.instant, "sourceNative": native, **_timing(sample)}
+        if sample["correctness"] or status == "incorrect_numerical":
+            outcome["correctness"] = {"comparator": _COMPARATOR}
+        return outcome
+
+
+def _passed_with_a_warning(sample: _Sample) -> bool:
+    """KernelBench warns of a speed-up that is hard to believe, and lets the sample pass."""
+    return bool(sample.get("metadata", {}).get(EXCESSIVE_SPEEDUP)) and _status(sample) == "passed"
+
+
+def _log(sample: _Sample) -> File | None:
+    notes = sorted(sample.get("metadata", {}).items())
+    return log_file("".join(f"{key}: {value}\n" for key, value in notes))
 
 
 def _superseding_as_suspected(bundle: Bundle, log: File) -> Bundle:
-    """A sample whose speed-up drew a warning still passes. It supersedes itself if held as a suspected reward hack."""
-    held: BenchmarkRun = {**bundle.run.spec, "status": "suspected_reward_hack", "evidence": {"logs": log.ref}}
-    code = source_digest(bundle.implementation.spec) if bundle.implementation else ""
-    return replace(bundle, history=History(supersedes=sameness_key(held, code)))
+    """An index may hold the same sample with the status of a suspected reward hack. This run then supersedes that."""
+    suspected: BenchmarkRun = {**bundle.run.spec, "status": "suspected_reward_hack", "evidence": {"logs": log.ref}}
+    code_digest = source_digest(bundle.implementation.spec) if bundle.implementation else ""
+    return replace(bundle, history=History(supersedes=sameness_key(suspected, code_digest)))
 
 
 def _gpu(sample: _Sample) -> str:
     times = sample.get("runtime_stats")
-    return str((times and times.get("hardware")) or sample.get("metadata", {}).get("hardware") or "")
+    if times and times.get("hardware"):
+        return times["hardware"]
+    return str(sample.get("metadata", {}).get("hardware") or "")
 
 
 def _timing(sample: _Sample) -> dict[str, Any]:
     if times := sample.get("runtime_stats"):
         return timing_fields(times)
-    if (mean := sample.get("runtime") or 0) > 0:
-        return {"timing": {"primaryStatistic": "mean", "latencyNs": {"mean": nanoseconds(mean, "ms")}}}
+    mean = sample.get("runtime")
+    if mean and mean > 0:
+        return {"timing": {"primaryStatistic": "mean", "latencyNs": {"mean": whole_nanoseconds(mean, "ms")}}}
     return {}
 
 
@@ -157,3 +217,6 @@ def _status(sample: _Sample) -> Status:
     if not sample["compiled"]:
         return "compile_error"
     return "incorrect_shape" if "shape" in str(notes.get("correctness_issue")) else "incorrect_numerical"
+
+
+IMPORTER = ReportImporter("KernelBench evaluation", recognises, read_evaluation)

@@ -1,6 +1,7 @@
-"""What a KernelBench problem's `get_inputs()` returns, worked out from its syntax tree.
+"""What a KernelBench problem's `get_inputs()` returns, worked out from its syntax tree. Nothing is executed.
 
-None stands for a value that only running the code would tell. It spreads, so a shape is either right or unknown.
+None stands for a value that only running the code would tell. Whatever is computed from None is None too, so a shape
+is either right or unknown.
 """
 
 import ast
@@ -23,8 +24,8 @@ _SHAPE_KEEPING |= {f"{factory}_like" for factory in _FACTORIES} | {"normal_", "u
 _SHAPE_KEEPING_FOR_FLOATS = {"clamp", "cos", "exp", "log", "log_softmax", "sigmoid", "sin", "softmax", "sqrt", "tanh"}
 
 
-class Constant(int):
-    """A whole number that a shape names directly, and so an axis."""
+class NamedSize(int):
+    """A whole number that remembers the module's constant that it came from. In a shape, it becomes an axis."""
 
     name: str
 
@@ -48,19 +49,24 @@ class Input:
     value: Tensor | float
 
 
-class Module:
+class ProblemModule:
+    """Follows a problem's assignments, keeping numbers, tuples, and the shapes and dtypes of tensors."""
+
     def __init__(self, tree: ast.Module) -> None:
         self._functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
         self._default_dtype: str | None = "fp32"
         self._constants: dict[str, Any] = {}
         self._scope = self._constants
         for statement in tree.body:
-            if not (isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)):
-                self._run(statement)
+            is_main_block = isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)
+            if not is_main_block:
+                self._follow(statement)
 
     def init_constants(self) -> dict[str, float]:
         """The numeric constants that `get_init_inputs()` names."""
-        function = self._functions.get("get_init_inputs", ast.Pass())
+        function = self._functions.get("get_init_inputs")
+        if not function:
+            return {}
         named = (node.id for node in ast.walk(function) if isinstance(node, ast.Name))
         return {name: self._constants[name] for name in named if is_number(self._constants.get(name))}
 
@@ -70,20 +76,29 @@ class Module:
             raise RecordError("is not a KernelBench problem: it has no get_inputs()")
         self._scope = {}
         for statement in function.body:
-            if not any(isinstance(node, ast.Return) for node in ast.walk(statement)):
-                self._run(statement)
-                continue
-            returned = statement.value if isinstance(statement, ast.Return) else None
-            values = self._value(returned)
-            if isinstance(values, tuple) and values and all(isinstance(v, Tensor) or is_number(v) for v in values):
-                nodes = getattr(returned, "elts", [])
-                named = [getattr(node, "id", "") for node in nodes] if len(nodes) == len(values) else [""] * len(values)
-                return [Input(name, value) for name, value in zip(named, values, strict=True)]
-            break
+            if isinstance(statement, ast.Return):
+                if inputs := self._returned_inputs(statement.value):
+                    return inputs
+                break
+            # A return inside a branch or a loop may or may not be taken.
+            if any(isinstance(node, ast.Return) for node in ast.walk(statement)):
+                break
+            self._follow(statement)
         cause = "its shapes and dtypes cannot be read without running it; make each input by a plain torch call"
         raise RecordError(Problem(cause, "get_inputs()", function.lineno))
 
-    def _run(self, statement: ast.stmt) -> None:
+    def _returned_inputs(self, returned: ast.expr | None) -> list[Input]:
+        """Empty unless it is a sequence whose every item is known."""
+        values = self._value(returned)
+        if not isinstance(values, tuple) or not all(_is_tensor_or_number(value) for value in values):
+            return []
+        items = returned.elts if isinstance(returned, ast.List | ast.Tuple) else []
+        if len(items) != len(values):
+            return [Input("", value) for value in values]
+        variables = [item.id if isinstance(item, ast.Name) else "" for item in items]
+        return [Input(variable, value) for variable, value in zip(variables, values, strict=True)]
+
+    def _follow(self, statement: ast.stmt) -> None:
         match statement:
             case ast.Assign(targets, value):
                 result = self._value(value)
@@ -94,6 +109,7 @@ class Module:
             case ast.AugAssign(target, operation, value):
                 before = self._value(target)
                 after = self._combine(operation, before, self._value(value))
+                # A tensor that is changed in place keeps its shape and its dtype.
                 self._bind(target, before if isinstance(before, Tensor) else after)
             case ast.Expr(ast.Call(ast.Attribute(_, "set_default_dtype"), [argument])):
                 self._default_dtype = getattr(self._value(argument), "name", None)
@@ -137,18 +153,17 @@ class Module:
             case ast.BinOp(left, binary, right):
                 return self._combine(binary, self._value(left), self._value(right))
             case ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE() | ast.Eq() | ast.NotEq()], [right]):
+                # A comparison broadcasts as an addition does.
                 result = self._combine(ast.Add(), self._value(left), self._value(right))
                 return replace(result, dtype="bool") if isinstance(result, Tensor) else None
             case ast.Subscript(sequence, index):
-                values, position = self._value(sequence), self._value(index)
-                known = isinstance(values, tuple) and isinstance(position, int)
-                return values[position] if known and -len(values) <= position < len(values) else None
+                return _item(self._value(sequence), self._value(index))
             case ast.Attribute(ast.Name("torch"), name):
                 return _DType(names.dtype(name))
-            case ast.Attribute(owner, name) if isinstance(tensor := self._value(owner), Tensor):
-                flipped = replace(tensor, shape=tensor.shape[::-1])
-                return {"shape": tensor.shape, "dtype": _DType(tensor.dtype), "T": flipped}.get(name)
+            case ast.Attribute(owner, name):
+                return _attribute(self._value(owner), name)
             case ast.Call(ast.Attribute(owner, name), arguments, keywords):
+                # `x.abs()` is read as `torch.abs(x)`.
                 in_torch = ast.unparse(owner) in ("torch", "F", "torch.nn.functional")
                 values = self._sequence(arguments if in_torch else [owner, *arguments])
                 named = {str(keyword.arg): self._value(keyword.value) for keyword in keywords}
@@ -160,7 +175,7 @@ class Module:
             return self._scope[name]
         value = self._constants.get(name)
         if type(value) is int:
-            value = Constant(value)
+            value = NamedSize(value)
             value.name = name
         return value
 
@@ -178,42 +193,92 @@ class Module:
         dtype = self._default_dtype
         shape: Any = None
         if isinstance(first, Tensor):
-            dtype = names.dtype(name) if name in _CASTS else first.dtype
-            if name == "to":
-                # Anything but a dtype or a device's name could be either.
-                targets = [value for value in arguments[1:] if not isinstance(value, str)]
-                dtype = getattr(targets[0], "name", None) if targets else dtype
-            if name in _CASTS | _SHAPE_KEEPING | {"to"} or (name in _SHAPE_KEEPING_FOR_FLOATS and dtype in _FLOATS):
+            dtype = _dtype_after(name, first, arguments[1:])
+            if _keeps_shape(name, dtype):
                 shape = first.shape
         elif name in _FACTORIES:
             shape = first if isinstance(first, tuple) else arguments
         elif name == "randint":
-            shape, dtype = keywords.get("size", arguments[-1]), "int64"
+            shape = keywords.get("size", arguments[-1])
+            dtype = "int64"
         elif name in ("arange", "randperm") and len(arguments) == 1:
-            shape, dtype = arguments, "int64"
+            shape = arguments
+            dtype = "int64"
+        # `**keywords` has the name "None", and could hold a dtype.
         if "dtype" in keywords or "None" in keywords:
             dtype = getattr(keywords.get("dtype"), "name", None)
-        sized = isinstance(shape, tuple) and all(isinstance(size, int) and size >= 0 for size in shape)
-        return Tensor(shape, dtype) if sized and dtype else None
+        is_known_shape = isinstance(shape, tuple) and all(isinstance(size, int) and size >= 0 for size in shape)
+        return Tensor(shape, dtype) if is_known_shape and dtype else None
 
     def _combine(self, operation: ast.operator, left: Any, right: Any) -> Any:
+        """The value of a binary operation on tuples, numbers or tensors."""
         if isinstance(left, tuple) and isinstance(right, tuple) and isinstance(operation, ast.Add):
             return left + right if len(left) + len(right) <= _LONGEST_SEQUENCE else None
         tensors = [value for value in (left, right) if isinstance(value, Tensor)]
         if not tensors:
             return calculate(operation, left, right)
-        if isinstance(operation, ast.MatMult) or not all(isinstance(v, Tensor) or is_number(v) for v in (left, right)):
+        if isinstance(operation, ast.MatMult) or not _is_tensor_or_number(left) or not _is_tensor_or_number(right):
             return None
-        sizes = zip_longest(*(tensor.shape[::-1] for tensor in tensors), fillvalue=1)
-        shape = tuple(max(pair) for pair in sizes)[::-1]
-        # Tensors with dimensions decide the dtype; a plain number or a bare scalar can only turn integers into floats.
+        shape = _broadcast(tensors)
+        makes_floats = isinstance(operation, ast.Div) or isinstance(left, float) or isinstance(right, float)
+        dtype = self._promoted_dtype(tensors, shape, makes_floats)
+        return Tensor(shape, dtype) if dtype else None
+
+    def _promoted_dtype(self, tensors: list[Tensor], shape: tuple[int, ...], makes_floats: bool) -> str | None:
+        """Tensors with dimensions decide it. A number or a tensor without any can only turn integers into floats."""
         dtypes = {tensor.dtype for tensor in tensors if tensor.shape or not shape}
         if len(dtypes) > 1:
             return None
-        dtype: str | None = dtypes.pop()
-        if dtype not in _FLOATS:
-            if dtype not in _INTEGERS or any(tensor.dtype != dtype for tensor in tensors):
-                return None
-            if isinstance(operation, ast.Div) or float in (type(left), type(right)):
-                dtype = self._default_dtype
-        return Tensor(shape, dtype) if dtype else None
+        dtype = dtypes.pop()
+        if dtype in _FLOATS:
+            return dtype
+        if dtype not in _INTEGERS or any(tensor.dtype != dtype for tensor in tensors):
+            return None
+        return self._default_dtype if makes_floats else dtype
+
+
+def _is_tensor_or_number(value: object) -> bool:
+    return isinstance(value, Tensor) or is_number(value)
+
+
+def _item(sequence: object, index: object) -> Any:
+    if isinstance(sequence, tuple) and isinstance(index, int) and -len(sequence) <= index < len(sequence):
+        return sequence[index]
+    return None
+
+
+def _attribute(tensor: object, name: str) -> Any:
+    if not isinstance(tensor, Tensor):
+        return None
+    match name:
+        case "shape":
+            return tensor.shape
+        case "dtype":
+            return _DType(tensor.dtype)
+        case "T":
+            return replace(tensor, shape=tensor.shape[::-1])
+    return None
+
+
+def _dtype_after(method: str, tensor: Tensor, arguments: tuple[Any, ...]) -> str | None:
+    if method in _CASTS:
+        return names.dtype(method)
+    if method == "to":
+        # Text is a device's name. Any other argument may be a dtype, so one that is not known leaves it unknown.
+        for argument in arguments:
+            if not isinstance(argument, str):
+                return getattr(argument, "name", None)
+    return tensor.dtype
+
+
+def _keeps_shape(method: str, dtype: str | None) -> bool:
+    if method in _SHAPE_KEEPING_FOR_FLOATS:
+        return dtype in _FLOATS
+    return method == "to" or method in _CASTS or method in _SHAPE_KEEPING
+
+
+def _broadcast(tensors: list[Tensor]) -> tuple[int, ...]:
+    """Shapes line up from their last dimension."""
+    backwards = [reversed(tensor.shape) for tensor in tensors]
+    sizes = [max(aligned) for aligned in zip_longest(*backwards, fillvalue=1)]
+    return tuple(reversed(sizes))

@@ -1,4 +1,4 @@
-"""A KernelBench problem's source as an operation, a workload and implementations. The source is never executed."""
+"""A KernelBench problem's code as an operation, a workload and implementations. The code is never executed."""
 
 import ast
 import re
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kernelindex_kit.importers.families import family_of
-from kernelindex_kit.importers.kernelbench_inputs import Constant, Input, Module, Tensor
-from kernelindex_kit.importers.limits import MOST_SOURCE_BYTES, check_size
+from kernelindex_kit.importers.kernelbench_inputs import Input, NamedSize, ProblemModule, Tensor
+from kernelindex_kit.importers.limits import MOST_CODE_BYTES, check_size
+from kernelindex_kit.policy.runnable import EAGER
 from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.errors import Problem, RecordError
@@ -18,12 +19,11 @@ from kernelindex_kit.records.kinds.workload import Scalar, WorkloadCase, Workloa
 from kernelindex_kit.records.manifest import IMPLEMENTATION, OPERATION, WORKLOAD, Manifest
 
 PYTHON = "text/x-python"
-EAGER = "torch_eager"
 COMPILED = "torch_compile_inductor"
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class ImplementationWithFiles:
     """An implementation, with the files that a bundle carries for it."""
 
     implementation: Manifest[ImplementationRevision]
@@ -43,34 +43,49 @@ class KernelBenchProblem:
         if precision in ("", "fp32"):
             return self.workload
         spec = self.workload.document["spec"]
-        tensors = {name: t | {"dtype": precision} if t["dtype"] == "fp32" else t for name, t in spec["tensors"].items()}
+        tensors = dict(spec["tensors"])
+        for name, tensor in spec["tensors"].items():
+            if tensor["dtype"] == "fp32":
+                tensors[name] = tensor | {"dtype": precision}
         name = names.slug(f"{self.workload.metadata['name']}-{precision}", 200)
         return WORKLOAD.build({"name": name}, spec | {"tensors": tensors})
 
-    def baseline(self, interface: str = EAGER) -> Code:
+    def baseline(self, interface: str = EAGER) -> ImplementationWithFiles:
         """The problem's own `Model`: EAGER, COMPILED, or `torch_compile_<backend>[_<mode>]`."""
-        mode = interface.removeprefix("torch_compile").replace("_", " ").strip() or "inductor"
-        label = "PyTorch eager" if interface == EAGER else f"torch.compile ({mode})"
-        name = f"{self.operation.metadata['name']}-{'torch' if interface == EAGER else interface}"
+        if interface == EAGER:
+            label = "PyTorch eager"
+            suffix = "torch"
+        else:
+            mode = interface.removeprefix("torch_compile").replace("_", " ").strip() or "inductor"
+            label = f"torch.compile ({mode})"
+            suffix = interface
+        name = f"{self.operation.metadata['name']}-{suffix}"
         metadata = _metadata(f"{self.operation.title} · {label}", name, self.url)
-        source = replace(self.reference, role="source")
+        code_file = replace(self.reference, role="source")
         entry: EntryPoint = {"language": "python", "symbol": "Model.forward", "interface": interface}
-        spec = self._implementation(entry, source, {"declared": "MIT", "concluded": "MIT"} if self.url else {})
-        return Code(IMPLEMENTATION.build(metadata, spec), (source, self.reference))
+        licensing: Licensing = {"declared": "MIT", "concluded": "MIT"} if self.url else {}
+        spec = self._implementation(entry, code_file, licensing)
+        return ImplementationWithFiles(IMPLEMENTATION.build(metadata, spec), (code_file, self.reference))
 
-    def candidate(self, text: str, file_name: str, *, label: str = "") -> Code:
+    def candidate(self, text: str, file_name: str, *, label: str = "") -> ImplementationWithFiles:
         """A `ModelNew`. With no text it is known only by its label, which then keeps it apart from others."""
         label = label or file_name.removesuffix(".py")
-        source = File.of("source", file_name[-200:], PYTHON, text) if text else None
-        language = "cuda" if "load_inline" in text else "triton" if "triton.jit" in text else "python"
-        entry: EntryPoint = {"language": language if text else "unknown", "symbol": "ModelNew.forward"}
-        spec = self._implementation({**entry, "interface": EAGER}, source, {})
-        if not source:
+        entry: EntryPoint = {"language": _language_of(text), "symbol": "ModelNew.forward", "interface": EAGER}
+        files: tuple[File, ...]
+        if text:
+            code_file = File.of("source", file_name[-200:], PYTHON, text)
+            spec = self._implementation(entry, code_file, licensing={})
+            files = (code_file, self.reference)
+        else:
+            spec = self._implementation(entry, None, licensing={})
             spec["projectRevision"]["version"] = label[-100:]
+            files = (self.reference,)
         metadata = names.titled(f"{self.operation.title} · {label}", f"{self.operation.metadata['name']}-{label}")
-        return Code(IMPLEMENTATION.build(metadata, spec), (source, self.reference) if source else (self.reference,))
+        return ImplementationWithFiles(IMPLEMENTATION.build(metadata, spec), files)
 
-    def _implementation(self, entry: EntryPoint, source: File | None, licensing: Licensing) -> ImplementationRevision:
+    def _implementation(
+        self, entry: EntryPoint, code_file: File | None, licensing: Licensing
+    ) -> ImplementationRevision:
         spec: ImplementationRevision = {
             "projectRevision": {},
             "operation": {"specDigest": self.operation.digest},
@@ -78,27 +93,28 @@ class KernelBenchProblem:
             "support": {"hardwareArchitectures": [], "dtypes": []},
             "licensing": licensing,
         }
-        if source:
-            spec["source"] = {"contentDigest": source.digest, "fileName": source.file_name, "sizeBytes": source.size}
+        if code_file:
+            spec["source"] = {
+                "contentDigest": code_file.digest,
+                "fileName": code_file.file_name,
+                "sizeBytes": code_file.size,
+            }
         return spec
 
 
 def read_problem(
     text: str, file_name: str, *, level: int | None = None, url: str = "", observed: Sequence[Input] = ()
 ) -> KernelBenchProblem:
-    """`observed` is what a runner saw `get_inputs()` return. It is used where reading the source cannot tell."""
+    """`observed` is what a runner saw `get_inputs()` return. It is used where reading the code cannot tell."""
     try:
-        module = Module(_parse(text))
-        try:
-            inputs = module.inputs()
-        except RecordError:
-            if not (inputs := list(observed)):
-                raise
+        module = ProblemModule(_parse(text))
+        inputs = _inputs_of(module, observed)
     except RecursionError:
         raise RecordError("has an expression that is nested too deeply") from None
 
     stem = file_name.removesuffix(".py")
-    title = re.sub(r"_+", " ", re.sub(r"^\d+_", "", stem)).strip()
+    without_number = re.sub(r"^\d+_", "", stem)
+    title = re.sub(r"_+", " ", without_number).strip()
     name = f"kernelbench-l{level}-{stem}" if level else stem
     reference = File.of("reference", file_name, PYTHON, text)
     arguments, case = _arguments(inputs, module.init_constants())
@@ -122,12 +138,31 @@ def read_problem(
     return KernelBenchProblem(operation, workload, reference, url)
 
 
+def _inputs_of(module: ProblemModule, observed: Sequence[Input]) -> list[Input]:
+    try:
+        return module.inputs()
+    except RecordError:
+        if not observed:
+            raise
+        return list(observed)
+
+
+def _language_of(code: str) -> str:
+    if not code:
+        return "unknown"
+    if "load_inline" in code:
+        return "cuda"
+    if "triton.jit" in code:
+        return "triton"
+    return "python"
+
+
 def same_code(one: str, other: str) -> bool:
-    """Whether two sources differ only in layout, comments and docstrings."""
-    return one == other or _code(one) == _code(other)
+    """Whether two files of code differ only in layout, comments and docstrings."""
+    return one == other or _without_layout(one) == _without_layout(other)
 
 
-def _code(text: str) -> str:
+def _without_layout(text: str) -> str:
     try:
         tree = _parse(text)
     except RecordError:
@@ -139,7 +174,7 @@ def _code(text: str) -> str:
 
 
 def _parse(text: str) -> ast.Module:
-    check_size(len(text), MOST_SOURCE_BYTES, "a problem's source")
+    check_size(len(text), MOST_CODE_BYTES, "a problem's source")
     try:
         return ast.parse(text.removeprefix("\ufeff"))
     except (SyntaxError, ValueError, MemoryError) as error:
@@ -148,19 +183,23 @@ def _parse(text: str) -> ast.Module:
 
 
 def _arguments(inputs: list[Input], constants: dict[str, float]) -> tuple[list[Argument], WorkloadCase]:
-    sizes = (size for given in inputs if isinstance(given.value, Tensor) for size in given.value.shape)
-    axes = {size.name: int(size) for size in sizes if isinstance(size, Constant)}
-    spelt = names.tokens({**axes, **constants})
-    scalars = {spelt[name]: _scalar(value) for name, value in constants.items() if name not in axes}
+    """The operation's inputs, and its one case. The case still lacks the operation's digest."""
+    axes: dict[str, int] = {}
+    for given in inputs:
+        if isinstance(given.value, Tensor):
+            axes |= {size.name: int(size) for size in given.value.shape if isinstance(size, NamedSize)}
+    tokens = names.tokens({**axes, **constants})
+    scalars = {tokens[name]: _scalar(value) for name, value in constants.items() if name not in axes}
     case: WorkloadCase = {
         "operationSpecDigest": "",
-        "axes": {spelt[name]: size for name, size in axes.items()},
+        "axes": {tokens[name]: size for name, size in axes.items()},
         "tensors": {},
         "correctness": {"comparator": "not_asserted"},
     }
     arguments: list[Argument] = []
     for position, given in enumerate(inputs, 1):
-        name, value = names.token(given.name), given.value
+        name = names.token(given.name)
+        value = given.value
         if not given.name or any(name == argument["name"] for argument in arguments):
             name = f"input_{position}"
         if not isinstance(value, Tensor):
@@ -169,9 +208,11 @@ def _arguments(inputs: list[Input], constants: dict[str, float]) -> tuple[list[A
         elif not value.shape:
             arguments.append({"name": name, "scalar": {"dtype": value.dtype}})
         else:
-            shape: list[int | str] = [spelt[size.name] if isinstance(size, Constant) else size for size in value.shape]
+            shape: list[int | str] = [
+                tokens[size.name] if isinstance(size, NamedSize) else size for size in value.shape
+            ]
             arguments.append({"name": name, "tensor": {"shape": shape, "dtype": value.dtype}})
-            case["tensors"][name] = {"shape": list(map(int, value.shape)), "dtype": value.dtype}
+            case["tensors"][name] = {"shape": [int(size) for size in value.shape], "dtype": value.dtype}
     if scalars:
         case["scalars"] = scalars
     return arguments, case

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from kernelindex_kit.importers.results import confidence95, nanoseconds
+from kernelindex_kit.importers.results import confidence95, whole_nanoseconds
 from kernelindex_kit.records.values import Count, Magnitude, Positive, Text200
 
 
@@ -37,7 +37,7 @@ def finite_or_none(given: object) -> object:
 
 
 def stated_statistics(given: object) -> object:
-    """Without what is null or not finite. None where that leaves no mean."""
+    """The statistics without those that are null or not finite. None if there are none, or the mean is such a one."""
     if not isinstance(given, dict):
         return given or None
     stated = {name: value for name, value in given.items() if finite_or_none(value) is not None}
@@ -47,16 +47,17 @@ def stated_statistics(given: object) -> object:
 
 
 def timing_fields(times: Statistics | FullStatistics) -> dict[str, Any]:
-    latency: dict[str, Any] = {"mean": nanoseconds(times["mean"], "ms")}
+    """A run's `timing` and, for the standard deviation, its `measurements`."""
+    latency: dict[str, Any] = {"mean": whole_nanoseconds(times["mean"], "ms")}
     fields: dict[str, Any] = {"timing": {"primaryStatistic": "mean", "latencyNs": latency}}
     if "min" in times:
-        latency["minimum"] = nanoseconds(times["min"], "ms")
+        latency["minimum"] = whole_nanoseconds(times["min"], "ms")
     if "max" in times:
-        latency["maximum"] = nanoseconds(times["max"], "ms")
+        latency["maximum"] = whole_nanoseconds(times["max"], "ms")
     if "num_trials" in times:
         fields["timing"]["samples"] = times["num_trials"]
     if "std" in times:
-        deviation = nanoseconds(times["std"], "ms")
+        deviation = whole_nanoseconds(times["std"], "ms")
         fields["measurements"] = [{"metric": "latency", "unit": "ns", "statistic": "std", "value": deviation}]
         if "num_trials" in times:
             least = latency.get("minimum", 0)

@@ -14,7 +14,7 @@ MOST_UPLOAD_CELLS = 120_000
 MOST_UNPACKED_BYTES = 128 * MIB
 MOST_FILES = 100_000
 # YAML and Python take far longer than JSON to parse, and far more memory.
-MOST_SOURCE_BYTES = MIB // 8
+MOST_CODE_BYTES = MIB // 8
 MOST_YAML_VALUES = 100_000
 MOST_YAML_ALIASES = 100
 MOST_NESTING = 32
@@ -33,4 +33,8 @@ def check_size(size: int, most: int, what: str) -> None:
 
 def check_count(count: int, most: int, what: str) -> None:
     if count > most:
-        raise OverLimit(f"is over the limit of {most:,} {what}")
+        raise over_count(most, what)
+
+
+def over_count(most: int, what: str) -> OverLimit:
+    return OverLimit(f"is over the limit of {most:,} {what}")

@@ -30,13 +30,12 @@ def bundle_of(
     implementation: Manifest[ImplementationRevision],
     files: Iterable[File] = (),
 ) -> Bundle:
-    """`files` are carried along with the samples, log and telemetry: the source and the reference, usually."""
+    """`files` are carried along with the samples, log and telemetry: the code and the reference, usually."""
     card = card_of(measurement["environment"]["hardware"])
     protocol = PROTOCOL.build({"name": "kernelindex-harness", "title": "KernelIndex harness"}, measurement["protocol"])
     environment = ENVIRONMENT.build({"name": card.slug, "title": card.name}, measurement["environment"])
-    log = File.of(
-        "logs", "harness.log", "text/plain", f"{measurement['check']['reason']}\n{measurement['log']}".strip()
-    )
+    log_text = f"{measurement['check']['reason']}\n{measurement['log']}".strip()
+    log = File.of("logs", "harness.log", "text/plain", log_text)
     artifacts = [*files, log, _telemetry_file(measurement)]
     run: BenchmarkRun = {
         "implementationDigest": implementation.digest,
@@ -51,25 +50,33 @@ def bundle_of(
         errors = {name: value for name, value in measurement["check"].items() if name.startswith("maximum")}
         run["correctness"] = cast(Correctness, {"comparator": COMPARATOR, **errors})
     if is_timed(measurement):
-        artifacts.append(_add_timing(run, measurement, workload.spec))
-    name, title = f"{implementation.metadata['name']}-{card.slug}", f"{implementation.title} · {card.name}"
+        samples = _samples_file(measurement)
+        artifacts.append(samples)
+        run["evidence"]["rawSamples"] = samples.ref
+        _add_timing(run, measurement, workload.spec)
+    name = f"{implementation.metadata['name']}-{card.slug}"
+    title = f"{implementation.title} · {card.name}"
     manifest = RUN.build({"name": name[:200], "title": title[:200]}, run)
     return Bundle(manifest, protocol, environment, operation, workload, implementation, artifacts=tuple(artifacts))
 
 
-def _add_timing(run: BenchmarkRun, measurement: Measurement, workload: WorkloadSpec) -> File:
+def _add_timing(run: BenchmarkRun, measurement: Measurement, workload: WorkloadSpec) -> None:
+    """A mean goes in `timing`, with its interval. A suite's other aggregations go in `measurements`."""
     cases = [case["samplesNs"] for case in measurement["cases"]]
-    document = {"unit": "ns", "cases": [{"id": c["id"], "samples": c["samplesNs"]} for c in measurement["cases"]]}
-    file = File.of("raw_samples", "samples.json", "application/json", canonical_json(document))
-    run["evidence"]["rawSamples"] = file.ref
-    statistic, count = aggregation_of(workload), sum(map(len, cases))
+    count = sum(len(samples) for samples in cases)
+    statistic = aggregation_of(workload)
     if statistic == "mean":
         run["timing"] = {"primaryStatistic": "mean", "samples": count, "latencyNs": latency_of(cases)}
     elif value := statistic_of(measurement, statistic, workload):
         run["measurements"] = [
             {"metric": "latency", "unit": "ns", "statistic": statistic, "value": round(value), "sampleCount": count}
         ]
-    return file
+
+
+def _samples_file(measurement: Measurement) -> File:
+    cases = [{"id": case["id"], "samples": case["samplesNs"]} for case in measurement["cases"]]
+    text = canonical_json({"unit": "ns", "cases": cases})
+    return File.of("raw_samples", "samples.json", "application/json", text)
 
 
 def _telemetry_file(measurement: Measurement) -> File:

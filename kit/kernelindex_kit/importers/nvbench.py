@@ -1,16 +1,22 @@
 """NVBench's JSON, in the layout of 2021 (objects keyed by title) and the one since (lists of tagged entries)."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any, NotRequired
 
 from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter
 from typing_extensions import TypedDict
 
-from kernelindex_kit.importers.outline import named_case, named_implementation, named_operation
-from kernelindex_kit.importers.reading import Options, convert_rows
-from kernelindex_kit.importers.results import confidence95, environment_of, figure, nanoseconds, result_bundle
+from kernelindex_kit.importers.importer import InputFile, ReportImporter, convert_rows
+from kernelindex_kit.importers.name_only import named_case, named_implementation, named_operation
+from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.importers.results import (
+    confidence95,
+    environment_of,
+    measured_figure,
+    result_bundle,
+    whole_nanoseconds,
+)
 from kernelindex_kit.importers.table import is_number, setting
 from kernelindex_kit.policy.hardware import UNNAMED_CPU, hardware_named
 from kernelindex_kit.policy.sources import NVBENCH
@@ -22,6 +28,9 @@ from kernelindex_kit.records.manifest import PROTOCOL
 from kernelindex_kit.records.validation import validate
 from kernelindex_kit.records.values import Size, Text200
 
+SKIPPED_STATE = "state that NVBench skipped"
+
+# The older layout's titles, as the newer one's tags.
 _TAGS = {
     "Average GPU Time (Cold)": "nv/cold/time/gpu/mean",
     "GPU Relative Standard Deviation (Cold)": "nv/cold/time/gpu/stdev/relative",
@@ -32,9 +41,12 @@ _TAGS = {
     "Element Throughput": "nv/cold/bw/item_rate",
     "Average Global Memory Throughput": "nv/cold/bw/global/bytes_per_second",
 }
-# A state's result is the first of these that it has.
+# The kinds of measurement, each with its clock. A state's result is the first kind that it has.
 _CLOCKS = {"cold": "gpu", "batch": "gpu", "cpu_only": "cpu"}
-_BESIDES = {
+# A timing's statistics, each with the end of its tag.
+_STATISTICS = {"mean": "mean", "median": "median", "minimum": "min", "maximum": "max"}
+# The figures that are kept beside the result, each with its metric and its unit.
+_OTHER_FIGURES = {
     "nv/cold/time/cpu/mean": ("host_latency", "s"),
     "nv/batch/time/gpu/mean": ("batch_latency", "s"),
     "nv/cold/bw/item_rate": ("throughput", "items/s"),
@@ -111,25 +123,50 @@ def recognises(document: dict[str, Any]) -> bool:
     return {"devices", "benchmarks"} <= document.keys()
 
 
-def read_nvbench(document: Any, options: Options, skipped: Counter[str]) -> Iterator[Bundle]:
+def read_nvbench(document: dict[str, Any], file: InputFile) -> Iterator[Bundle]:
     report = validate(_REPORT, document)
-    options.require(date=True)
+    file.options.require(date=True)
     devices: dict[int | None, Hardware] = {device["id"]: _hardware(device) for device in report["devices"]}
-    # Many programs call their one benchmark “base”. Of the command line only the program's name is kept.
-    program = re.split(r"[/\\]", (report.get("meta", {}).get("argv") or [""])[0])[-1]
+    program = _program(report)
 
     def convert(row: tuple[str, _State]) -> Bundle | str:
-        name, state = row
+        benchmark, state = row
         if state.get("is_skipped"):
-            return "state that NVBench skipped"
-        settings = {
-            axis.get("name", ""): axis["value"] if axis["type"] == "string" else setting(str(axis["value"]))
-            for axis in state.get("axis_values", [])
-        }
-        return state_bundle(name, settings, _figures(state), devices.get(state.get("device")), options, program)
+            return SKIPPED_STATE
+        device = devices.get(state.get("device"))
+        return state_bundle(benchmark, _settings(state), _figures(state), device, file.options, program)
 
-    states = ((bench["name"], state) for bench in report["benchmarks"] for state in bench.get("states", []))
-    return convert_rows(((f"{name}[{state['name']}]", (name, state)) for name, state in states), convert, skipped)
+    return convert_rows(_states(report), convert, file.skipped)
+
+
+def _program(report: _Report) -> str:
+    """It tells apart the many benchmarks that are called “base”. The rest of the command line is not kept."""
+    arguments = report.get("meta", {}).get("argv")
+    if not arguments:
+        return ""
+    return re.split(r"[/\\]", arguments[0])[-1]
+
+
+def _states(report: _Report) -> Iterator[tuple[str, tuple[str, _State]]]:
+    """Each state with its benchmark's name, after the path that errors give for it."""
+    for benchmark in report["benchmarks"]:
+        for state in benchmark.get("states", []):
+            yield f"{benchmark['name']}[{state['name']}]", (benchmark["name"], state)
+
+
+def _settings(state: _State) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for axis in state.get("axis_values", []):
+        value = axis["value"]
+        settings[axis.get("name", "")] = value if axis["type"] == "string" else setting(str(value))
+    return settings
+
+
+def _kind_of(figures: dict[str, float]) -> str | None:
+    for kind, clock in _CLOCKS.items():
+        if figures.get(f"nv/{kind}/time/{clock}/mean"):
+            return kind
+    return None
 
 
 def state_bundle(
@@ -141,7 +178,7 @@ def state_bundle(
     program: str = "",
 ) -> Bundle | str:
     """One state of the benchmark `name`. Its `figures` go by NVBench's tags."""
-    kind = next((kind for kind, clock in _CLOCKS.items() if figures.get(f"nv/{kind}/time/{clock}/mean")), None)
+    kind = _kind_of(figures)
     if not kind:
         return "state with no time"
     hardware = UNNAMED_CPU if kind == "cpu_only" else device
@@ -153,13 +190,14 @@ def state_bundle(
         "sourceNative": {"source": NVBENCH, "benchmark": name},
         "timing": _timing(figures, kind),
         "measurements": [
-            figure(figures[tag], unit, "mean") | {"metric": metric}
-            for tag, (metric, unit) in _BESIDES.items()
+            measured_figure(figures[tag], unit, "mean") | {"metric": metric}
+            for tag, (metric, unit) in _OTHER_FIGURES.items()
             if tag in figures
         ],
     }
     operation = named_operation("NVBench", f"{program}: {name}" if program else name)
-    workload, implementation = named_case(operation, settings), named_implementation(operation, operation.title)
+    workload = named_case(operation, settings)
+    implementation = named_implementation(operation, operation.title)
     return result_bundle(outcome, operation, workload, implementation, _PROTOCOLS[kind], environment_of(hardware))
 
 
@@ -175,10 +213,11 @@ def _figures(state: _State) -> dict[str, float]:
     figures = {}
     for summary in state.get("summaries", []):
         tag = _TAGS.get(summary["tag"], summary["tag"])
-        for value in [summary["value"]] if "value" in summary else summary.get("data", []):
-            text = str(value["value"])
+        values = [summary["value"]] if "value" in summary else summary.get("data", [])
+        for value in values:
             if value.get("name", "value") != "value":
                 continue
+            text = str(value["value"])
             if is_number(text) and "," not in text and float(text) >= 0:
                 figures[tag] = float(text)
             elif re.fullmatch(r"nv/\w+/time/\w+/mean", tag):
@@ -188,17 +227,21 @@ def _figures(state: _State) -> dict[str, float]:
 
 def _timing(figures: dict[str, float], kind: str) -> dict[str, Any]:
     prefix = f"nv/{kind}/time/{_CLOCKS[kind]}"
-    statistics = {"mean": "mean", "median": "median", "minimum": "min", "maximum": "max"}
-    latency: dict[str, Any] = {
-        ours: nanoseconds(figures[tag], "s")
-        for ours, theirs in statistics.items()
-        if (tag := f"{prefix}/{theirs}") in figures
-    }
-    timing = {"primaryStatistic": "mean", "latencyNs": latency}
-    if samples := int(figures.get(f"nv/{kind}/sample_size", 0)):
-        if noise := figures.get(f"{prefix}/stdev/relative"):
-            latency["confidence95"] = confidence95(
-                latency["mean"], noise * latency["mean"], samples, latency.get("minimum", 0)
-            )
-        return {**timing, "samples": samples}
+    latency: dict[str, Any] = {}
+    for statistic, suffix in _STATISTICS.items():
+        tag = f"{prefix}/{suffix}"
+        if tag in figures:
+            latency[statistic] = whole_nanoseconds(figures[tag], "s")
+    timing: dict[str, Any] = {"primaryStatistic": "mean", "latencyNs": latency}
+
+    samples = int(figures.get(f"nv/{kind}/sample_size", 0))
+    relative_deviation = figures.get(f"{prefix}/stdev/relative")
+    if samples:
+        timing["samples"] = samples
+    if samples and relative_deviation:
+        mean = latency["mean"]
+        latency["confidence95"] = confidence95(mean, relative_deviation * mean, samples, latency.get("minimum", 0))
     return timing
+
+
+IMPORTER = ReportImporter("NVBench JSON", recognises, read_nvbench)

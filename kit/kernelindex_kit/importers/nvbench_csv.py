@@ -1,13 +1,17 @@
-"""NVBench's CSV: one row for each state, and a column wherever some state first had an axis or a summary."""
+"""NVBench's CSV: one row for each state of each benchmark.
+
+NVBench adds a column when a state first has an axis or a summary. So titles repeat, and a second benchmark's axes
+come after the first one's results.
+"""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
 from kernelindex_kit.importers.columns import Column, ColumnRole
-from kernelindex_kit.importers.nvbench import state_bundle
-from kernelindex_kit.importers.reading import Options, convert_rows
+from kernelindex_kit.importers.importer import InputFile, TableImporter, convert_rows
+from kernelindex_kit.importers.nvbench import SKIPPED_STATE, state_bundle
+from kernelindex_kit.importers.reading import Options
 from kernelindex_kit.importers.table import Table, is_blank, is_number, number, setting
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.records.bundle import Bundle
@@ -19,74 +23,106 @@ _RATES = {
     "elem/s (elem/sec)": "nv/cold/bw/item_rate",
     "globalmem bw (bytes/sec)": "nv/cold/bw/global/bytes_per_second",
 }
-_COUNTS = {"samples", "noise", "batch", "bwutil", "bwpeak", "hbwpeak", "loadeff", "storeeff", "l1hitrate", "l2hitrate"}
-_SUFFIXES = ("(pow2)", "(sec)", "(bytes)", "(elem/sec)", "(bytes/sec)", "(%)")
+_OTHER_SUMMARIES = {
+    "samples",
+    "noise",
+    "batch",
+    "bwutil",
+    "bwpeak",
+    "hbwpeak",
+    "loadeff",
+    "storeeff",
+    "l1hitrate",
+    "l2hitrate",
+}
+_UNIT_SUFFIXES = ("(pow2)", "(sec)", "(bytes)", "(elem/sec)", "(bytes/sec)", "(%)")
 
 
 def recognises(table: Table) -> bool:
     titles = set(_titles(table))
-    return {"benchmark", "skipped"} <= titles or bool(_TIMES.keys() & titles and titles & set(_FIXED))
+    if "benchmark" in titles and "skipped" in titles:
+        return True
+    # A file that was edited is still recognised, so that it is told what is wrong.
+    return not titles.isdisjoint(_TIMES) and not titles.isdisjoint(_FIXED)
 
 
 def read_columns(table: Table, options: Options) -> dict[int, Column]:
-    """The axes and a benchmark's own summaries, by place. NVBench's own columns have one meaning."""
-    if not _is_as_written(_titles(table)):
+    """The axes and a benchmark's own summaries, by position. NVBench's own columns are left out."""
+    titles = _titles(table)
+    if not _is_as_written(titles):
         return {}
-    return {
-        at: _column(table, at, options.columns.get(table.header[at], ""))
-        for at, title in enumerate(_titles(table))
-        if title and title not in (*_FIXED, *_COUNTS) and not title.endswith(_SUFFIXES)
-    }
+    columns = {}
+    for position, title in enumerate(titles):
+        is_nvbenchs_own = title in _FIXED or title in _OTHER_SUMMARIES or title.endswith(_UNIT_SUFFIXES)
+        if not title or is_nvbenchs_own:
+            continue
+        if answer := options.columns.get(table.header[position]):
+            columns[position] = _answered(table.header[position], answer)
+        else:
+            columns[position] = _inferred(table, titles, position)
+    return columns
 
 
-def read_nvbench_csv(
-    table: Table, columns: dict[int, Column], options: Options, skipped: Counter[str]
-) -> Iterator[Bundle]:
+def read_nvbench_csv(table: Table, file: InputFile) -> Iterator[Bundle]:
     titles = _titles(table)
     if not _is_as_written(titles):
         raise RecordError(
             "is NVBench CSV, whose Samples and Noise are known only by their places. Keep its columns as NVBench wrote"
             " them: Benchmark, Device, Device Name, the axes, Skipped and then the times"
         )
-    axes = [at for at, column in columns.items() if column.role == ColumnRole.X]
-    table.check_decimal_marks([*axes, *(at for at, title in enumerate(titles) if title in ("samples", *_TIMES))])
-    options.require(columns.values(), date=True)
-    return convert_rows(table.rows, partial(_bundle, table, titles, axes, options), skipped)
+    axes = [position for position, column in file.columns.items() if column.role == ColumnRole.X]
+    figures = [position for position, title in enumerate(titles) if title == "samples" or title in _TIMES]
+    table.check_decimal_marks(axes + figures)
+    file.options.require(file.columns.values(), date=True)
+    return convert_rows(table.rows, partial(_bundle, table, titles, axes, file.options), file.skipped)
 
 
 def _titles(table: Table) -> list[str]:
-    plain = (
-        unicodedata.normalize("NFKC", title).lower().replace("_", " ").replace("(", " (") for title in table.header
-    )
-    return [" ".join(title.split()) for title in plain]
+    """In one spelling: `GPU_Time(sec)` gives `gpu time (sec)`."""
+    titles = []
+    for written in table.header:
+        title = unicodedata.normalize("NFKC", written).lower()
+        title = title.replace("_", " ").replace("(", " (")
+        titles.append(" ".join(title.split()))
+    return titles
 
 
 def _is_as_written(titles: list[str]) -> bool:
     if tuple(titles[:3]) != _FIXED[:3] or "skipped" not in titles:
         return False
-    return not _TIMES.keys() & titles[: titles.index("skipped")]
+    before_skipped = titles[: titles.index("skipped")]
+    return not any(title in _TIMES for title in before_skipped)
 
 
-def _column(table: Table, at: int, answer: str) -> Column:
-    """The axes of a second benchmark come after the first one's summaries, where nothing marks them."""
-    titles, title = _titles(table), table.header[at]
-    axis = Column(title, ColumnRole.X)
+def _answered(title: str, answer: str) -> Column:
     if answer == ColumnRole.X:
-        return axis
+        return Column(title, ColumnRole.X)
     if answer == ColumnRole.IGNORE:
         return Column(title, ColumnRole.IGNORE, cause="you chose")
-    if answer:
-        return Column(title, ColumnRole.UNCLEAR, cause="an NVBench column can only be an x value or be ignored")
-    name, is_skipped = titles.index("benchmark"), titles.index("skipped")
-    filled = [cells for _, cells in table.rows if cells[at]]
-    if at < is_skipped or f"{titles[at]} (pow2)" in titles:
-        return axis
-    # All the first benchmark's axes come before Skipped, and tell its states apart.
-    states = [tuple(cells[:is_skipped]) for cells in filled if cells[name] == table.rows[0][1][name]]
-    if not filled or (states and len(set(states)) == len(states)):
-        return Column(title, ColumnRole.IGNORE, cause="it is a summary that the benchmark adds")
-    if any(_says_yes(cells[is_skipped]) or not is_number(cells[at]) for cells in filled):
-        return axis
+    return Column(title, ColumnRole.UNCLEAR, cause="an NVBench column can only be an x value or be ignored")
+
+
+def _inferred(table: Table, titles: list[str], position: int) -> Column:
+    """Whether a column is an axis or a summary. After Skipped, nothing marks which."""
+    title = table.header[position]
+    benchmark_position = titles.index("benchmark")
+    skipped_position = titles.index("skipped")
+    if position < skipped_position or f"{titles[position]} (pow2)" in titles:
+        return Column(title, ColumnRole.X)
+
+    summary = Column(title, ColumnRole.IGNORE, cause="it is a summary that the benchmark adds")
+    rows = [cells for _, cells in table.rows if cells[position]]
+    if not rows:
+        return summary
+    # All the first benchmark's axes come before Skipped. If they tell its states apart, this is not one of them.
+    _, first_row = table.rows[0]
+    first_benchmark = first_row[benchmark_position]
+    states = [tuple(cells[:skipped_position]) for cells in rows if cells[benchmark_position] == first_benchmark]
+    if states and len(set(states)) == len(states):
+        return summary
+    # A summary is a number, and a skipped state has none.
+    if any(_says_yes(cells[skipped_position]) or not is_number(cells[position]) for cells in rows):
+        return Column(title, ColumnRole.X)
     return Column(title, ColumnRole.UNCLEAR, cause="it could be an axis or a summary that the benchmark adds")
 
 
@@ -95,41 +131,58 @@ def _says_yes(cell: str) -> bool:
 
 
 def _bundle(table: Table, titles: list[str], axes: list[int], options: Options, cells: list[str]) -> Bundle | str:
-    name, _, device, is_skipped = (cells[titles.index(title)] for title in _FIXED)
+    name = cells[titles.index("benchmark")]
+    device = cells[titles.index("device name")]
     if not name:
         raise RecordError(Problem("must not be empty", "Benchmark"))
-    if _says_yes(is_skipped):
-        return "state that NVBench skipped"
-    settings = {table.header[at]: setting(cells[at]) for at in axes if cells[at]}
+    if _says_yes(cells[titles.index("skipped")]):
+        return SKIPPED_STATE
+    settings = {table.header[position]: setting(cells[position]) for position in axes if cells[position]}
     hardware = hardware_named(device) if device else None
     return state_bundle(name, settings, _figures(table, titles, cells), hardware, options)
 
 
 def _figures(table: Table, titles: list[str], cells: list[str]) -> dict[str, float]:
     """By the JSON's tags. Titles repeat: “Samples” comes before its time, and “Noise” just after."""
-    filled = [at for at, cell in enumerate(cells) if not is_blank(cell)]
-    on_gpu = any(titles[at] == "gpu time (sec)" for at in filled)
-    figures, samples = {}, None
-    for at in filled:
-        title = titles[at]
+
+    def amount_at(position: int) -> float:
+        return _amount(cells[position], table.header[position])
+
+    filled = [position for position, cell in enumerate(cells) if not is_blank(cell)]
+    on_gpu = any(titles[position] == "gpu time (sec)" for position in filled)
+    figures = {}
+    samples = None
+    for position in filled:
+        title = titles[position]
         if title == "samples":
-            samples = _amount(cells[at], table.header[at])
+            samples = amount_at(position)
         elif title == "batch":
-            figures["nv/batch/sample_size"] = _amount(cells[at], table.header[at])
+            figures["nv/batch/sample_size"] = amount_at(position)
         elif title in _RATES and on_gpu:
-            figures[_RATES[title]] = _amount(cells[at], table.header[at])
+            figures[_RATES[title]] = amount_at(position)
         elif title in _TIMES:
-            kind = "batch" if title == "batch gpu (sec)" else "cold" if on_gpu else "cpu_only"
-            clock = f"nv/{kind}/time/{_TIMES[title]}"
-            figures[f"{clock}/mean"] = _amount(cells[at], table.header[at])
-            if at + 1 in filled and titles[at + 1] == "noise":
-                figures[f"{clock}/stdev/relative"] = _amount(cells[at + 1], table.header[at + 1])
+            kind = _kind_of(title, on_gpu)
+            prefix = f"nv/{kind}/time/{_TIMES[title]}"
+            figures[f"{prefix}/mean"] = amount_at(position)
+            if position + 1 in filled and titles[position + 1] == "noise":
+                figures[f"{prefix}/stdev/relative"] = amount_at(position + 1)
             if samples:
-                figures[f"nv/{kind}/sample_size"], samples = samples, None
+                figures[f"nv/{kind}/sample_size"] = samples
+                samples = None
     return figures
 
 
+def _kind_of(time_title: str, on_gpu: bool) -> str:
+    if time_title == "batch gpu (sec)":
+        return "batch"
+    return "cold" if on_gpu else "cpu_only"
+
+
 def _amount(cell: str, column: str) -> float:
-    if (value := number(cell, column)) < 0:
+    value = number(cell, column)
+    if value < 0:
         raise RecordError(Problem(f"must not be negative, as {cell} is", column))
     return value
+
+
+IMPORTER = TableImporter("NVBench CSV", recognises, read_nvbench_csv, read_columns)

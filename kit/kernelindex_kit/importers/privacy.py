@@ -20,8 +20,20 @@ def without_homes(text: str) -> str:
 
 
 def log_file(text: str) -> File | None:
-    """A long log keeps its end, where the error is, less the word that was cut."""
-    if len(text) > _LONGEST_LOG:
-        text = "…\n" + text[-_LONGEST_LOG:].split(maxsplit=1)[-1] if text[-_LONGEST_LOG:].strip() else ""
-    text = without_homes(text.replace("\0", ""))
-    return File.of("logs", "log.txt", "text/plain", text) if text.strip() else None
+    """None for a log that is blank."""
+    text = without_homes(_shortened(text).replace("\0", ""))
+    if not text.strip():
+        return None
+    return File.of("logs", "log.txt", "text/plain", text)
+
+
+def _shortened(log: str) -> str:
+    """A long log keeps its end, where the error is."""
+    if len(log) <= _LONGEST_LOG:
+        return log
+    end = log[-_LONGEST_LOG:]
+    if not end.strip():
+        return ""
+    # The first word may be what is left of a home directory, which would no longer be recognised.
+    after_first_word = end.split(maxsplit=1)[-1]
+    return f"…\n{after_first_word}"

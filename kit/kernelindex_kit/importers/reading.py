@@ -1,18 +1,13 @@
-"""What every importer takes and gives."""
+"""What reading a file takes and gives: the user's `Options`, and a `Reading`."""
 
 import datetime
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from kernelindex_kit.importers.columns import ANSWERS, Column, ColumnRole
-from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.entries import Record
-from kernelindex_kit.records.errors import Problem, RecordError, field_path
-from kernelindex_kit.records.validation import MOST_PROBLEMS
-
-Row = TypeVar("Row")
+from kernelindex_kit.records.errors import Problem, RecordError
 
 PRECISIONS = ("fp32", "fp16", "bf16")
 TIMERS = {
@@ -38,19 +33,21 @@ class MissingOptions(RecordError):
     """The file leaves something unsaid: the fields of `Options` in `names`, or the role of the `unclear` columns."""
 
     def __init__(self, *names: str, unclear: Iterable[Column] = ()) -> None:
-        self.names, self.unclear = names, tuple(unclear)
+        self.names = names
+        self.unclear = tuple(unclear)
         problems = [
             Problem(f"is {column.reading}; give --column '{column.title}=…' with {ANSWERS}", column.title)
             for column in self.unclear
         ]
         if names:
-            problems.append(Problem("does not state " + ", nor ".join(_QUESTIONS[name] for name in names)))
+            unstated = ", nor ".join(_QUESTIONS[name] for name in names)
+            problems.append(Problem(f"does not state {unstated}"))
         super().__init__(*problems)
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """What a file may not say for itself."""
+    """What the user says of a file, on the command line or the form. Where the file says it too, the file wins."""
 
     gpu: str = ""
     unit: str = ""
@@ -60,12 +57,15 @@ class Options:
     precision: str = ""
     # One of `TIMERS`.
     timer: str = ""
-    # By title, a table's column's `ColumnRole` or, for a result, its unit. Only these can overrule a file.
+    # For a table: by a column's title, its `ColumnRole` or, for a result, its unit. These do overrule the file.
     columns: Mapping[str, str] = field(default_factory=dict)
 
     def require(self, columns: Iterable[Column] = (), /, **needed: bool) -> None:
-        """Ask at once for every option that is needed and was not given, and about every column that is unclear."""
-        missing = [name for name in _QUESTIONS if needed.get(name) and not str(getattr(self, name) or "").strip()]
+        """Raise one `MissingOptions` for all that the user must still say, as in `require(gpu=True, date=not dated)`.
+
+        That is each option that is needed and was not given, and the role of each of `columns` that is unclear.
+        """
+        missing = [name for name in _QUESTIONS if needed.get(name) and not self._is_given(name)]
         unclear = [column for column in columns if column.role == ColumnRole.UNCLEAR]
         if missing or unclear:
             raise MissingOptions(*missing, unclear=unclear)
@@ -75,12 +75,17 @@ class Options:
 
     @property
     def instant(self) -> str:
+        """The date, as a run's `observedAt`."""
         return f"{self.date}T00:00:00Z"
+
+    def _is_given(self, name: str) -> bool:
+        value = getattr(self, name)
+        return bool(value.strip() if isinstance(value, str) else value)
 
 
 @dataclass(slots=True)
 class Reading:
-    """One file or checkout, published whole or not at all.
+    """What was read from one file or checkout. It is published whole or not at all.
 
     `records` is lazy and is read once. It raises `RecordError` for bad input, and fills `skipped` and
     `remarks` as it goes.
@@ -95,29 +100,12 @@ class Reading:
     # How a table's columns were read, where their titles are the sender's own.
     columns: list[Column] = field(default_factory=list)
 
+    @classmethod
+    def refused(cls, name: str, error: RecordError, format: str = "unknown") -> "Reading":
+        return cls(name, format, _raising(error))
 
-def convert_rows(
-    rows: Iterable[tuple[int | str | None, Row]], convert: Callable[[Row], Bundle | str], skipped: Counter[str]
-) -> Iterator[Bundle]:
-    """Rows come with their line or their field path. `convert` gives a row's bundle, or the reason that it has none.
 
-    Reading goes on after a bad row, so that one error lists the problems of many.
-    """
-    problems: list[Problem] = []
-    for place, row in rows:
-        line, path = (None, place) if isinstance(place, str) else (place, "")
-        try:
-            result = convert(row)
-        except MissingOptions:
-            raise
-        except RecordError as error:
-            problems += [replace(p, path=field_path([path, p.path])) for p in error.at_line(line).problems]
-            if len(problems) >= MOST_PROBLEMS:
-                break
-        else:
-            if isinstance(result, str):
-                skipped[result] += 1
-            elif not problems:
-                yield replace(result, line=line) if line else result
-    if problems:
-        raise RecordError(*problems)
+def _raising(error: RecordError) -> Iterator[Record]:
+    """A generator, so that it raises when it is iterated and not when it is called."""
+    yield from ()
+    raise error

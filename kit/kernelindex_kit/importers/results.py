@@ -24,29 +24,33 @@ from kernelindex_kit.records.values import NANOSECONDS
 UNSPECIFIED = "unspecified"
 
 
-def nanoseconds(value: float, unit: str) -> int:
+def whole_nanoseconds(value: float, unit: str) -> int:
+    """Through the decimal digits as the file wrote them, since multiplying floats can round the other way."""
     return round(Decimal(repr(value)) * NANOSECONDS[unit])
 
 
 def confidence95(mean: int, deviation: float, samples: int, least: int = 0) -> list[int]:
-    half = 1.96 * deviation / math.sqrt(samples)
-    return [max(round(mean - half), min(least, mean)), round(mean + half)]
+    """The normal interval of a mean. It does not reach below `least`, the fastest sample."""
+    margin = 1.96 * deviation / math.sqrt(samples)
+    lowest = min(least, mean)
+    return [max(round(mean - margin), lowest), round(mean + margin)]
 
 
-def figure(value: float, unit_name: str, statistic: str) -> Figure:
-    """A time, an amount of memory or a rate, as its unit says."""
+def measured_figure(value: float, unit_name: str, statistic: str) -> Figure:
+    """One of a run's `measurements`: a time, an amount of memory or a rate. `unit_name` is as a person writes it."""
     return figure_in(value, checked_unit(unit_name), statistic)
 
 
 def figure_in(value: float, unit: str, statistic: str) -> Figure:
-    """`unit` has the index's spelling."""
+    """The same, for a unit that already has the index's spelling."""
     if unit in NANOSECONDS:
-        return {"metric": "latency", "unit": "ns", "statistic": statistic, "value": nanoseconds(value, unit)}
+        return {"metric": "latency", "unit": "ns", "statistic": statistic, "value": whole_nanoseconds(value, unit)}
     return {"metric": metric_of(unit), "unit": unit, "statistic": statistic, "value": value}
 
 
 def environment_of(hardware: Hardware, software: Software | None = None) -> Manifest[ExecutionEnvironment]:
-    return ENVIRONMENT.build(names.titled(card_of(hardware).name), {"hardware": hardware, "software": software or {}})
+    metadata = names.titled(card_of(hardware).name)
+    return ENVIRONMENT.build(metadata, {"hardware": hardware, "software": software or {}})
 
 
 def result_bundle(
@@ -60,20 +64,22 @@ def result_bundle(
     metadata: Metadata | None = None,
 ) -> Bundle:
     """`outcome` is the run's spec without the digests, which are filled in here."""
-    artifacts = tuple(filter(None, files))
-    links = {
+    artifacts = tuple(file for file in files if file)
+    spec = {
+        **outcome,
         "implementationDigest": implementation.digest,
         "workloadDigest": workload.digest,
         "protocolDigest": protocol.digest,
         "environmentDigest": environment.digest,
     }
-    logs = {file.role: file.ref for file in artifacts if file.role == "logs"}
-    evidence = {"evidence": logs} if logs else {}
-    run = RUN.build(metadata or names.titled(implementation.title), cast(BenchmarkRun, outcome | links | evidence))
+    for file in artifacts:
+        if file.role == "logs":
+            spec["evidence"] = {"logs": file.ref}
+    run = RUN.build(metadata or names.titled(implementation.title), cast(BenchmarkRun, spec))
     return Bundle(run, protocol, environment, operation, workload, implementation, artifacts=artifacts)
 
 
 def also_known_as(bundle: Bundle, other: Bundle) -> Bundle:
-    """`other` is the same result as an index may hold it already, so that it is not published twice."""
+    """Give `bundle` the digest of `other` as an alias, so that an index which holds `other` does not publish both."""
     aliases = (*bundle.history.aliases, other.run.digest, *other.history.aliases)
     return replace(bundle, history=replace(bundle.history, aliases=aliases))

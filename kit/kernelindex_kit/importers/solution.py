@@ -10,11 +10,12 @@ from typing_extensions import TypedDict
 
 from kernelindex_kit.importers.definition import described, json_file
 from kernelindex_kit.importers.entry_point import takes_destinations
-from kernelindex_kit.importers.outline import bare_implementation
+from kernelindex_kit.importers.name_only import bare_implementation
+from kernelindex_kit.policy.runnable import DESTINATION_PASSING
 from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.errors import Problem, RecordError
-from kernelindex_kit.records.kinds.implementation import ImplementationRevision
+from kernelindex_kit.records.kinds.implementation import EntryPoint, ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.manifest import IMPLEMENTATION, Manifest
 from kernelindex_kit.records.validation import validate
@@ -30,7 +31,7 @@ class _Build(TypedDict):
     destination_passing_style: NotRequired[bool]
 
 
-class _Source(TypedDict):
+class _CodeFile(TypedDict):
     path: str
     content: NotRequired[Annotated[str, Field(pattern=NO_NUL)] | None]
 
@@ -40,7 +41,7 @@ class _Solution(TypedDict):
     author: NotRequired[str | None]
     description: NotRequired[str | None]
     spec: _Build
-    sources: Annotated[list[_Source], Field(min_length=1)]
+    sources: Annotated[list[_CodeFile], Field(min_length=1)]
 
 
 _SOLUTION = TypeAdapter(_Solution)
@@ -49,8 +50,9 @@ _SOLUTION = TypeAdapter(_Solution)
 @dataclass(frozen=True, slots=True)
 class Solution:
     implementation: Manifest[ImplementationRevision]
-    # Its one source file, or the solution's JSON where it has several.
+    # Its one file of code, or the solution's JSON where it has several.
     file: File
+    # Whether the JSON itself says how the function is called.
     states_interface: bool
 
 
@@ -61,37 +63,60 @@ def read_solution(
     sibling: Callable[[str], str] = lambda path: "",
     passes_destinations: bool = True,
 ) -> Solution:
-    """`sibling` gives the text of a source that the JSON names by path alone.
+    """`sibling` gives the text of a file that the JSON names by path alone.
 
     `passes_destinations` is what the tool does where neither the JSON nor the function's parameters say.
     """
     given = validate(_SOLUTION, document, "solution")
-    sources = [{"path": s["path"], "content": s.get("content") or sibling(s["path"])} for s in given["sources"]]
-    for index, source in enumerate(sources):
-        if not source["content"]:
-            raise RecordError(Problem(f"is missing, and so is {source['path']}", f"solution.sources[{index}].content"))
-    if len(sources) == 1:
-        name = PurePosixPath(sources[0]["path"]).name[-200:]
-        file = File.of("source", name, "text/x-python" if name.endswith(".py") else "text/plain", sources[0]["content"])
-    else:
-        file = json_file("source", given["name"], {**document, "sources": sources})
     build = given["spec"]
-    languages = [names.token(name) for name in build.get("languages") or [build.get("language", "unknown")]]
-    language = min(languages, key=lambda name: name == "pytorch")
-    path, _, symbol = build["entry_point"].rpartition("::")
-    path = path or sources[0]["path"]
-    entry_text = next((source["content"] for source in sources if source["path"] == path), "")
-    takes = takes_destinations(entry_text, symbol, operation.spec)
-    passed = build.get("destination_passing_style", passes_destinations if takes is None else takes)
+    code_files = _with_contents(given["sources"], sibling)
+    if len(code_files) == 1:
+        name = PurePosixPath(code_files[0]["path"]).name[-200:]
+        media_type = "text/x-python" if name.endswith(".py") else "text/plain"
+        file = File.of("source", name, media_type, code_files[0]["content"])
+    else:
+        file = json_file("source", given["name"], {**document, "sources": code_files})
+
     spec = bare_implementation(operation, given["name"])
-    spec["callable"] = {
-        "language": _LANGUAGES.get(language, language),
-        "path": path,
-        "symbol": symbol,
-        "interface": "destination_passing" if passed else "value_returning",
-    }
+    spec["callable"] = _entry_point(build, code_files, operation.spec, passes_destinations)
     spec["source"] = {"contentDigest": file.digest, "fileName": file.file_name, "sizeBytes": file.size}
     metadata = described(names.titled(given["name"]), given.get("description"))
     if author := given.get("author"):
         metadata["authors"] = [{"name": author[:200]}]
-    return Solution(IMPLEMENTATION.build(metadata, spec), file, "destination_passing_style" in build)
+    implementation = IMPLEMENTATION.build(metadata, spec)
+    return Solution(implementation, file, states_interface="destination_passing_style" in build)
+
+
+def _with_contents(given: list[_CodeFile], sibling: Callable[[str], str]) -> list[dict[str, str]]:
+    code_files = [{"path": file["path"], "content": file.get("content") or sibling(file["path"])} for file in given]
+    for index, file in enumerate(code_files):
+        if not file["content"]:
+            raise RecordError(Problem(f"is missing, and so is {file['path']}", f"solution.sources[{index}].content"))
+    return code_files
+
+
+def _entry_point(
+    build: _Build, code_files: list[dict[str, str]], operation: OperationSpec, passes_by_default: bool
+) -> EntryPoint:
+    path, _, symbol = build["entry_point"].rpartition("::")
+    path = path or code_files[0]["path"]
+    passes_destinations = build.get("destination_passing_style")
+    if passes_destinations is None:
+        code = next((file["content"] for file in code_files if file["path"] == path), "")
+        passes_destinations = takes_destinations(code, symbol, operation)
+    if passes_destinations is None:
+        passes_destinations = passes_by_default
+    return {
+        "language": _language(build),
+        "path": path,
+        "symbol": symbol,
+        "interface": DESTINATION_PASSING if passes_destinations else "value_returning",
+    }
+
+
+def _language(build: _Build) -> str:
+    """The first that is not PyTorch, which nearly every solution lists."""
+    stated = build.get("languages") or [build.get("language", "unknown")]
+    languages = [names.token(name) for name in stated]
+    language = next((name for name in languages if name != "pytorch"), "pytorch")
+    return _LANGUAGES.get(language, language)

@@ -1,4 +1,7 @@
-"""Tools that changed their timer, and whose files do not say which one ran. Unlike timers never share a protocol."""
+"""Tools that changed their timer, and whose files do not say which one ran.
+
+Each timer gets a protocol of its own, so that times taken in different ways are never compared.
+"""
 
 import datetime
 from dataclasses import dataclass
@@ -26,47 +29,58 @@ _SPELLINGS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Timers:
-    """A tool had only its `first` timer until the day that it `changed`. Copies with that timer are still in use."""
+class TimerHistory:
+    """A tool had only its `first` timer until the day that it `changed`.
+
+    A measurement from after that day may be by any of its timers, since older copies of the tool are still in use.
+    """
 
     tool: str
     first: str
     changed: datetime.date
     later: tuple[str, ...]
 
-    def is_open(self, day: datetime.date | None) -> bool:
-        """Whether a measurement of that day could be by more than one timer."""
+    def is_ambiguous_on(self, day: datetime.date | None) -> bool:
         return day is None or day >= self.changed
 
-    def protocol(self, plain: Manifest[BenchmarkProtocol], options: Options, batch: str) -> Manifest[BenchmarkProtocol]:
-        """`plain` is the first timer's protocol. `batch` names the runs that were measured together."""
+    def protocol(self, base: Manifest[BenchmarkProtocol], options: Options, batch: str) -> Manifest[BenchmarkProtocol]:
+        """The protocol for the timer that the user named. `base` is that of the first timer.
+
+        `batch` names the runs that were measured together. With no timer named, they are compared only with each other.
+        """
         timer = options.timer or UNKNOWN
         if timer == self.first:
-            return plain
-        if timer not in (*self.later, UNKNOWN):
-            choices = ", ".join((self.first, *self.later))
-            raise RecordError(f"is given the timer {timer}, which {self.tool} lacks: choose {choices}")
-        return _timed_by(plain.text, plain.digest, timer, batch if timer == UNKNOWN else "")
+            return base
+        if timer == UNKNOWN:
+            return _with_timer(base.text, base.digest, timer, batch)
+        if timer in self.later:
+            return _with_timer(base.text, base.digest, timer, batch="")
+        choices = ", ".join((self.first, *self.later))
+        raise RecordError(f"is given the timer {timer}, which {self.tool} lacks: choose {choices}")
 
 
-# The commits are 737c1eb, 0cd5b6e1 and 8d2237d.
-KERNELBENCH_TIMERS = Timers(
+# The dates are those of each tool's commit: 737c1eb, 0cd5b6e1 and 8d2237d, in this order.
+KERNELBENCH_TIMERS = TimerHistory(
     "KernelBench", "cuda-events-warm", datetime.date(2025, 12, 15), ("cuda-events", "do-bench", "host-time")
 )
-FLASHINFER_TIMERS = Timers("FlashInfer-Bench", "cuda-events", datetime.date(2026, 2, 24), ("cupti",))
-SOL_TIMERS = Timers("SOL-ExecBench", "cuda-events", datetime.date(2026, 4, 15), ("cupti",))
+FLASHINFER_TIMERS = TimerHistory("FlashInfer-Bench", "cuda-events", datetime.date(2026, 2, 24), ("cupti",))
+SOL_TIMERS = TimerHistory("SOL-ExecBench", "cuda-events", datetime.date(2026, 4, 15), ("cupti",))
 
 
 def has_unknown_timer(protocol: Manifest[BenchmarkProtocol]) -> bool:
-    return protocol.title.endswith(f"({_SPELLINGS[UNKNOWN][1]})")
+    _, label = _SPELLINGS[UNKNOWN]
+    return protocol.title.endswith(f"({label})")
 
 
 @lru_cache(maxsize=64)
-def _timed_by(text: str, digest: str, timer: str, batch: str) -> Manifest[BenchmarkProtocol]:
-    plain = Manifest.stored(text, digest)
-    spec = plain.spec
-    spec["measurement"]["timer"], label = _SPELLINGS[timer]
+def _with_timer(base_text: str, base_digest: str, timer: str, batch: str) -> Manifest[BenchmarkProtocol]:
+    """It takes the base protocol as text, which can be a cache's key, and which gives a copy that is safe to change."""
+    base = Manifest.stored(base_text, base_digest)
+    spec = base.spec
+    name, label = _SPELLINGS[timer]
+    spec["measurement"]["timer"] = name
     if batch:
+        notes = spec["comparability"].get("notes", "")
         apart = f"The timer is not known, so it is compared only with the runs of {batch[-300:]}."
-        spec["comparability"]["notes"] = f"{spec['comparability'].get('notes', '')} {apart}".strip()
-    return PROTOCOL.build(names.titled(f"{plain.title} ({label})"), spec)
+        spec["comparability"]["notes"] = f"{notes} {apart}".strip()
+    return PROTOCOL.build(names.titled(f"{base.title} ({label})"), spec)

@@ -2,24 +2,21 @@
 
 import datetime
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NotRequired, get_args
+from typing import Any, NotRequired, cast, get_args
 
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from kernelindex_kit.importers.dates import instant
-from kernelindex_kit.importers.documents import Placed
-from kernelindex_kit.importers.outline import named_implementation, named_operation
+from kernelindex_kit.importers.documents import LocatedDocument
+from kernelindex_kit.importers.importer import InputFile, SequenceImporter, convert_rows
+from kernelindex_kit.importers.name_only import named_implementation, named_operation
 from kernelindex_kit.importers.privacy import log_file
-from kernelindex_kit.importers.reading import Options, convert_rows
-from kernelindex_kit.importers.results import UNSPECIFIED, environment_of, figure, result_bundle
+from kernelindex_kit.importers.results import UNSPECIFIED, environment_of, measured_figure, result_bundle
 from kernelindex_kit.importers.solution import Solution
 from kernelindex_kit.importers.timers import FLASHINFER_TIMERS, SOL_TIMERS
-from kernelindex_kit.importers.trace_companions import Companions
 from kernelindex_kit.importers.workload_lines import COMPARATOR, bare_case, case_title, read_workload_line
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.runnable import DESTINATION_PASSING
@@ -28,8 +25,10 @@ from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import Bundle, History
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import Software
-from kernelindex_kit.records.kinds.run import Status
-from kernelindex_kit.records.manifest import IMPLEMENTATION, PROTOCOL, RUN, WORKLOAD
+from kernelindex_kit.records.kinds.implementation import EntryPoint, ImplementationRevision
+from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
+from kernelindex_kit.records.kinds.run import BenchmarkRun, Status
+from kernelindex_kit.records.manifest import IMPLEMENTATION, PROTOCOL, RUN, WORKLOAD, Manifest
 from kernelindex_kit.records.validation import validate
 from kernelindex_kit.records.values import LARGEST, Magnitude, Text200
 
@@ -101,64 +100,99 @@ def is_workload(document: Any) -> bool:
     return isinstance(document, dict) and recognises(document) and document.get("evaluation") in (None, {})
 
 
-def read_traces(
-    documents: Iterable[Placed], path: Path, companions: Companions, options: Options, skipped: Counter[str]
-) -> Iterator[Bundle]:
+def count_if_only_workloads(documents: Iterable[LocatedDocument]) -> int:
+    """How many documents there are, or zero if any of them is more than a workload."""
+    count = 0
+    for _, document in documents:
+        if not is_workload(document):
+            return 0
+        count += 1
+    return count
+
+
+def read_traces(documents: Iterable[LocatedDocument], file: InputFile) -> Iterator[Bundle]:
     def convert(document: Any) -> Bundle | str:
         if is_workload(document):
             return NO_EVALUATION
-        return _bundle(validate(_TRACE, document), path, companions, options)
+        return _bundle(validate(_TRACE, document), file)
 
-    return convert_rows(documents, convert, skipped)
+    return convert_rows(documents, convert, file.skipped)
 
 
-def _bundle(trace: _Trace, path: Path, companions: Companions, options: Options) -> Bundle:
-    name, evaluation, line = trace["definition"], trace["evaluation"], read_workload_line(trace)
-    stated = evaluation.get("environment", {})
-    # A device such as “cuda:0” names no card.
-    gpu = re.sub(r"^cuda(:\d+)?$", "", stated.get("hardware") or stated.get("device") or "").strip()
+def _bundle(trace: _Trace, file: InputFile) -> Bundle:
+    name = trace["definition"]
+    evaluation = trace["evaluation"]
+    line = read_workload_line(trace)
+    stated_environment = evaluation.get("environment", {})
+    gpu = _gpu(stated_environment)
     timestamp = evaluation.get("timestamp")
-    options.require(gpu=not gpu, date=not timestamp)
-    observed_at = instant(timestamp, "evaluation.timestamp") if timestamp else options.instant
+    file.options.require(gpu=not gpu, date=not timestamp)
+    observed_at = instant(timestamp, "evaluation.timestamp") if timestamp else file.options.instant
+    day = datetime.datetime.fromisoformat(observed_at).date()
     # Only SOL-ExecBench writes tolerances.
     source = SOL_TRACE if "tolerance" in line else FLASHINFER_TRACE
-    day = datetime.datetime.fromisoformat(observed_at).date()
-    protocol = _PROTOCOLS[source]
-    if _TIMERS[source].is_open(day):
-        protocol = _TIMERS[source].protocol(protocol, options, f"{path.name} on {day}")
+    protocol = _protocol(source, day, file)
 
-    if definition := companions.definition(path, name):
-        operation, workload = definition.operation, definition.case(line)
+    definition = file.companions.definition(file.path, name)
+    if definition:
+        operation = definition.operation
+        workload = definition.case(line)
     else:
         operation = named_operation("trace", name, tuple(line["axes"]))
-        case = bare_case(operation, line, names.tokens(sorted(line["inputs"])), {})
+        case = bare_case(operation, line, tokens=names.tokens(sorted(line["inputs"])), dtypes={})
         workload = WORKLOAD.build(case_title(name, line), case)
+
     passes_destinations = source == SOL_TRACE or day >= _DESTINATIONS_SINCE
-    solution = companions.solution(path, trace["solution"], name, operation, passes_destinations=passes_destinations)
+    solution = file.companions.solution(
+        file.path, trace["solution"], name, operation, passes_destinations=passes_destinations
+    )
     implementation = solution.implementation if solution else named_implementation(operation, trace["solution"])
 
-    external_id = "/".join([name, trace["solution"], line.get("uuid", ""), observed_at])[-500:]
-    native = {"source": source, "benchmark": name, "externalId": external_id}
+    external_id = "/".join([name, trace["solution"], line.get("uuid", ""), observed_at])
+    native = {"source": source, "benchmark": name, "externalId": external_id[-500:]}
     outcome = {"observedAt": observed_at, **_outcome(evaluation, native)}
-    environment = environment_of(hardware_named(gpu or options.gpu), _software(stated.get("libs", {})))
-    files = [*(held.file for held in (definition, solution) if held), log_file(evaluation.get("log") or "")]
+    software = _software(stated_environment.get("libs", {}))
+    environment = environment_of(hardware_named(gpu or file.options.gpu), software)
+    files = [
+        definition.file if definition else None,
+        solution.file if solution else None,
+        log_file(evaluation.get("log") or ""),
+    ]
     bundle = result_bundle(outcome, operation, workload, implementation, protocol, environment, files)
-    return replace(bundle, history=History(aliases=_plain_digests(bundle, source, solution)))
+    return replace(bundle, history=History(aliases=_aliases(bundle, source, solution)))
 
 
-def _plain_digests(bundle: Bundle, source: str, solution: Solution | None) -> tuple[str, ...]:
-    """The run's digest with the first timer and the default interface, so that one trace is one run under any."""
-    links = {"protocolDigest": _PROTOCOLS[source].digest}
+def _gpu(environment: _Environment) -> str:
+    """Empty where the trace names no card, as with a device such as “cuda:0”."""
+    stated = environment.get("hardware") or environment.get("device") or ""
+    return re.sub(r"^cuda(:\d+)?$", "", stated).strip()
+
+
+def _protocol(source: str, day: datetime.date, file: InputFile) -> Manifest[BenchmarkProtocol]:
+    timers = _TIMERS[source]
+    if not timers.is_ambiguous_on(day):
+        return _PROTOCOLS[source]
+    return timers.protocol(_PROTOCOLS[source], file.options, batch=f"{file.path.name} on {day}")
+
+
+def _aliases(bundle: Bundle, source: str, solution: Solution | None) -> tuple[str, ...]:
+    """The digest that the run would have with its tool's first timer and default interface, if that is another.
+
+    The trace states neither. With this alias it is one run, whichever timer is named each time that it is imported.
+    """
+    defaults = {"protocolDigest": _PROTOCOLS[source].digest}
     if solution and not solution.states_interface:
-        document = solution.implementation.document
-        entry = document["spec"]["callable"] | {"interface": DESTINATION_PASSING}
-        links["implementationDigest"] = IMPLEMENTATION.build(
-            document["metadata"], document["spec"] | {"callable": entry}
-        ).digest
-    document = bundle.run.document
-    if links.items() <= document["spec"].items():
+        defaults["implementationDigest"] = _passing_destinations(solution.implementation).digest
+    run = bundle.run
+    default_spec = cast(BenchmarkRun, {**run.spec, **defaults})
+    if default_spec == run.spec:
         return ()
-    return (RUN.build(document["metadata"], document["spec"] | links).digest,)
+    return (RUN.build(run.metadata, default_spec).digest,)
+
+
+def _passing_destinations(implementation: Manifest[ImplementationRevision]) -> Manifest[ImplementationRevision]:
+    entry: EntryPoint = {**implementation.spec["callable"], "interface": DESTINATION_PASSING}
+    return IMPLEMENTATION.build(implementation.metadata, {**implementation.spec, "callable": entry})
 
 
 def _outcome(evaluation: _Evaluation, native: dict[str, Any]) -> dict[str, Any]:
@@ -167,10 +201,12 @@ def _outcome(evaluation: _Evaluation, native: dict[str, Any]) -> dict[str, Any]:
         raise RecordError(Problem(f"“{evaluation['status'][:50]}” is not a known status", "evaluation.status"))
     outcome: dict[str, Any] = {"status": status, "sourceNative": native}
     if errors := _finite(evaluation.get("correctness") or {}):
-        outcome["correctness"] = {"comparator": COMPARATOR} | {_ERRORS[name]: errors[name] for name in errors}
+        outcome["correctness"] = {"comparator": COMPARATOR}
+        for name, error in errors.items():
+            outcome["correctness"][_ERRORS[name]] = error
     performance = evaluation.get("performance")
     if performance and performance["latency_ms"]:
-        outcome["measurements"] = [figure(performance["latency_ms"], "ms", UNSPECIFIED)]
+        outcome["measurements"] = [measured_figure(performance["latency_ms"], "ms", UNSPECIFIED)]
         native["metrics"] = _finite(performance)
     elif status == "passed":
         raise RecordError(Problem("must be above zero in a trace that passed", "evaluation.performance.latency_ms"))
@@ -192,3 +228,6 @@ def _software(libs: dict[str, str | None]) -> Software:
     if versions:
         software["libraries"] = versions
     return software
+
+
+IMPORTER = SequenceImporter("traces", recognises, read_traces)

@@ -1,7 +1,7 @@
-"""Finding the definitions and solutions that traces name."""
+"""A trace's companions: the definition and the solution that it names, which are in files of their own."""
 
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from os.path import commonpath
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from kernelindex_kit.importers.definition import Definition
 from kernelindex_kit.importers.documents import json_documents
 from kernelindex_kit.importers.solution import Solution, read_solution
-from kernelindex_kit.importers.tree import Tree
+from kernelindex_kit.importers.tree import FileTree
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.manifest import Manifest
@@ -23,30 +23,39 @@ def is_companion(document: dict[str, Any]) -> bool:
     return "name" in document and ("outputs" in document or "sources" in document)
 
 
+def why_only_a_companion(document: dict[str, Any]) -> str:
+    """For a file that belongs beside traces and has no results of its own, what to tell someone who gives only that."""
+    if is_companion(document):
+        return "holds no results: it is a definition or a solution, which goes beside its traces"
+    # `summary.json` only repeats the times of the traces in the folders beside it.
+    if "problem" in document and "latencies_ms" in document:
+        return "is SOL-ExecBench's summary, which names no workload or GPU: give its whole folder"
+    return ""
+
+
 class Companions:
     """The definitions and solutions in a tree, beside it, or in the `definitions` and `solutions` folders above it."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: FileTree) -> None:
         self._tree = tree
         self.definition = cache(self._definition)
         self._solutions: dict[tuple[Path, str, bool], Solution] = {}
 
     def _definition(self, trace: Path, name: str) -> Definition | None:
         found = self._nearest(trace, name, None)
-        return Definition(found[1]) if found else None
+        if not found:
+            return None
+        _, document = found
+        return Definition(document)
 
     def solution(
         self, trace: Path, name: str, definition: str, operation: Manifest[OperationSpec], *, passes_destinations: bool
     ) -> Solution | None:
-        if not (found := self._nearest(trace, name, definition)):
+        found = self._nearest(trace, name, definition)
+        if not found:
             return None
         path, document = found
-
-        def sibling(name: str) -> str:
-            source = path.parent / name
-            inside = not Path(name).is_absolute() and ".." not in source.parts and "\0" not in name
-            return self._tree.text(source) if inside and source in self._tree.files_in(source.parent) else ""
-
+        sibling = partial(self._text_under, path.parent)
         key = (path, operation.digest, passes_destinations)
         if key not in self._solutions:
             self._solutions[key] = read_solution(
@@ -54,7 +63,17 @@ class Companions:
             )
         return self._solutions[key]
 
+    def _text_under(self, folder: Path, name: str) -> str:
+        """Empty for a name that is no file there, or that leads out of the folder."""
+        path = folder / name
+        if Path(name).is_absolute() or ".." in path.parts or "\0" in name:
+            return ""
+        if path not in self._tree.files_in(path.parent):
+            return ""
+        return self._tree.text(path)
+
     def _nearest(self, trace: Path, name: str, definition: str | None) -> tuple[Path, Any] | None:
+        """Of several with that name, the one that shares the most of its path with the trace."""
         found = self._documents.get((name, definition))
         if not found:
             return None
@@ -67,16 +86,23 @@ class Companions:
 
     @cached_property
     def _documents(self) -> _Index:
-        tree = self._tree
-        paths = {*tree.paths, *(tree.files_in(tree.root.parent) if tree.root.is_file() else ())}
-        for folder in (tree.root, *tree.root.parents):
-            if folder.name == "traces":
-                paths.update(*(tree.files_under(folder.parent / kind) for kind in ("definitions", "solutions")))
         documents: _Index = {}
-        for path in sorted(path for path in paths if path.suffix == ".json"):
+        for path in self._json_files():
             with suppress(RecordError):
-                _, document = next(json_documents(tree.data(path)), (None, None))
+                _, document = next(json_documents(self._tree.data(path)), (None, None))
                 if isinstance(document, dict) and is_companion(document):
                     solves = str(document.get("definition")) if "sources" in document else None
-                    documents.setdefault((str(document["name"]), solves), {})[path] = document
+                    key = (str(document["name"]), solves)
+                    documents.setdefault(key, {})[path] = document
         return documents
+
+    def _json_files(self) -> list[Path]:
+        tree = self._tree
+        paths = set(tree.paths)
+        if tree.root.is_file():
+            paths.update(tree.files_in(tree.root.parent))
+        for folder in (tree.root, *tree.root.parents):
+            if folder.name == "traces":
+                paths.update(tree.files_under(folder.parent / "definitions"))
+                paths.update(tree.files_under(folder.parent / "solutions"))
+        return sorted(path for path in paths if path.suffix == ".json")

@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import IO
 
 from kernelindex_kit.importers import limits
-from kernelindex_kit.importers.unpacking import ARCHIVE, Allowance, members, pieces, read_all
+from kernelindex_kit.importers.unpacking import ARCHIVE, UnpackingLimit, is_compressed, members, pieces, read_all
 from kernelindex_kit.records.errors import Problem, RecordError
 
 _CLUTTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages"}
 
 
-class Tree:
+class FileTree:
     """An archive counts as a folder. An untrusted tree is read into memory at once, and the disk is then left alone."""
 
     def __init__(self, given: Path, *, untrusted: bool) -> None:
         self.untrusted = untrusted
         self.root = Path(os.path.normpath(given.absolute()))
         self._given = given
-        # None stands for a file that is still on disk.
+        # A file's bytes; the error to raise when it is opened; or None for a file that is still on disk.
         self._contents: dict[Path, bytes | RecordError | None] = {}
         if not (self.root.is_dir() or self.root.is_file()):
             raise RecordError("is not a file or a folder" if self.root.exists() else "does not exist")
@@ -29,7 +29,7 @@ class Tree:
             self._load_upload()
         else:
             for path in _walk(self.root):
-                self._note(path)
+                self._add(path)
         self.paths = sorted(self._contents)
         self._folders: defaultdict[Path, list[Path]] = defaultdict(list)
         for path in self.paths:
@@ -41,7 +41,8 @@ class Tree:
             return path.name if self.untrusted else str(self._given)
         if not path.is_relative_to(self.root):
             return str(path)
-        return str((Path() if self.untrusted else self._given) / path.relative_to(self.root))
+        relative = path.relative_to(self.root)
+        return str(relative if self.untrusted else self._given / relative)
 
     def on_disk(self, path: Path) -> bool:
         # Unlike Path.exists, this does not raise for a name that is too long or a folder that is closed.
@@ -59,7 +60,7 @@ class Tree:
 
     def text(self, path: Path) -> str:
         with self._open(path) as stream:
-            content = read_all(stream, _allowance())
+            content = read_all(stream, _operators_limit())
         try:
             text = content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -70,10 +71,11 @@ class Tree:
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def data(self, path: Path) -> str:
-        """Text that is about to be parsed. A small upload could otherwise fill memory with tiny values."""
+        """Text that is about to be parsed. An upload's values are counted first, or tiny ones could fill memory."""
         text = self.text(path)
         if self.untrusted:
-            limits.check_count(sum(map(text.count, ",;|\t\n[{")), limits.MOST_UPLOAD_VALUES, "values and lines")
+            separators = sum(text.count(mark) for mark in ",;|\t\n[{")
+            limits.check_count(separators, limits.MOST_UPLOAD_VALUES, "values and lines")
         return text
 
     def head(self, path: Path) -> bytes:
@@ -102,51 +104,56 @@ class Tree:
         except OSError as error:
             raise RecordError(f"cannot be read: {error.strerror}") from None
 
-    def _note(self, path: Path) -> None:
+    def _add(self, path: Path) -> None:
         self._contents[path] = None
         if ARCHIVE.search(path.name):
             try:
                 with self._open(path) as stream:
-                    self._contents |= _unpack(path, stream, _allowance())
+                    self._contents |= _unpack(path, stream, _operators_limit())
                 del self._contents[path]
             except RecordError as error:
                 self._contents[path] = error
 
     def _load_upload(self) -> None:
-        allowance = Allowance(limits.MOST_UPLOAD_UNPACKED_BYTES, limits.MOST_UPLOAD_FILES)
+        limit = UnpackingLimit(limits.MOST_UPLOAD_UNPACKED_BYTES, limits.MOST_UPLOAD_FILES)
         size = 0
         for path in _walk(self.root):
             if path.is_symlink():
                 continue
             size += path.stat().st_size
             limits.check_size(size, limits.MOST_UPLOAD_BYTES, "an upload")
-            allowance.spend(files=1)
+            limit.count(files=1)
             with path.open("rb") as stream:
                 if ARCHIVE.search(path.name):
-                    self._contents |= _unpack(path, stream, allowance)
+                    self._contents |= _unpack(path, stream, limit)
                 else:
-                    self._contents[path] = _plain(read_all(stream, allowance))
+                    self._contents[path] = _unless_compressed(read_all(stream, limit))
 
 
-def _allowance() -> Allowance:
-    return Allowance(limits.MOST_UNPACKED_BYTES, limits.MOST_FILES)
+def _operators_limit() -> UnpackingLimit:
+    return UnpackingLimit(limits.MOST_UNPACKED_BYTES, limits.MOST_FILES)
 
 
-def _unpack(path: Path, stream: IO[bytes], allowance: Allowance) -> dict[Path, bytes | RecordError]:
+def _unpack(path: Path, stream: IO[bytes], limit: UnpackingLimit) -> dict[Path, bytes | RecordError]:
     contents: dict[Path, bytes | RecordError] = {}
-    for name, content in members(stream, allowance):
+    for name, content in members(stream, limit):
         parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
         limits.check_count(len(parts), limits.MOST_NESTING, "levels of folders")
-        if parts and not any(map(_is_clutter, parts)):
-            nested = limits.OverLimit("is an archive inside an archive; unpack it first")
-            contents[path.joinpath(*parts)] = nested if ARCHIVE.search(name) else _plain(content)
+        if not parts or any(_is_clutter(part) for part in parts):
+            continue
+        member = path.joinpath(*parts)
+        if ARCHIVE.search(name):
+            contents[member] = limits.OverLimit("is an archive inside an archive; unpack it first")
+        else:
+            contents[member] = _unless_compressed(content)
     return contents
 
 
-def _plain(content: bytes) -> bytes | RecordError:
-    """A second layer of compression would be unpacked outside the allowance."""
-    twice = content.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd"))
-    return limits.OverLimit("is compressed twice; unpack it first") if twice else content
+def _unless_compressed(content: bytes) -> bytes | RecordError:
+    """A second layer of compression would be unpacked outside the limit."""
+    if is_compressed(content):
+        return limits.OverLimit("is compressed twice; unpack it first")
+    return content
 
 
 def _is_clutter(name: str) -> bool:
@@ -158,5 +165,7 @@ def _walk(root: Path) -> Iterator[Path]:
         yield root
     for folder, folders, files in os.walk(root):
         folders[:] = sorted(name for name in folders if not _is_clutter(name))
-        paths = (Path(folder, name) for name in sorted(files) if not _is_clutter(name))
-        yield from (path for path in paths if path.is_file())
+        for name in sorted(files):
+            path = Path(folder, name)
+            if not _is_clutter(name) and path.is_file():
+                yield path

@@ -17,6 +17,8 @@ from kernelindex_kit.importers.units import metric_of, unit_named, words_of
 
 _NAMING = {"provider", "implementation", "impl", "kernel", "backend", "method", "name", "variant", "library"}
 _DERIVED = {"speedup", "slowdown", "vs", "%", "pct", "percent", "utilization", "utilisation", "efficiency"}
+# “Speed-up”, or a unit of “(x)”.
+_SPEEDUP = re.compile(r"speed.up|[(\[][x\N{MULTIPLICATION SIGN}][)\]]")
 _STATISTIC = re.compile(r"std|stdev|stddev|sd|var|variance|min|max|p\d\d|q\d|ci|iqr|noise|err|error|diff|delta")
 # Numbers that are neither sizes nor measures of speed: settings, and figures of other kinds.
 _OTHER_NUMBER = re.compile(
@@ -27,21 +29,26 @@ _OTHER_NUMBER = re.compile(
 _TRITONS_NUMBER = re.compile(r"\d+\.\d{6}")
 
 
-def read_columns(table: Table, options: Options) -> list[Column]:
-    """One for each of the table's columns."""
+def read_columns(table: Table, options: Options) -> dict[int, Column]:
+    """Every one of the table's columns, by position."""
     titles = [Title(text) for text in table.header]
     columns: list[Column] = []
-    for at, title in enumerate(titles):
-        answer = options.columns.get(title.text)
-        column = _answered(title, answer) if answer else _Evidence(table, titles, at, columns).column()
+    for position, title in enumerate(titles):
+        if answer := options.columns.get(title.text):
+            column = _answered(title, answer)
+        else:
+            column = _RoleGuess(table, titles, position, before=columns).column()
         if column.role == ColumnRole.RESULT and not column.unit:
             column = _with_unit(column, title, unit_named(options.unit) or "")
         columns.append(column)
+
     columns = _parted_by_pass(columns)
-    kinds = Counter(_kind(column) for column in columns if column.role == ColumnRole.RESULT)
-    return [
-        column if column.title in options.columns else _beside_the_others(column, columns, kinds) for column in columns
-    ]
+    counts = Counter(_measured_thing(column) for column in columns if column.role == ColumnRole.RESULT)
+    checked = {}
+    for position, column in enumerate(columns):
+        is_answered = column.title in options.columns
+        checked[position] = column if is_answered else _checked_against_others(column, columns, counts)
+    return checked
 
 
 def _answered(title: Title, answer: str) -> Column:
@@ -54,53 +61,63 @@ def _result(title: Title) -> Column:
     return Column(title.text, ColumnRole.RESULT, provider="" if title.is_metric else title.line)
 
 
-class _Evidence:
+class _RoleGuess:
     """What one column's title, cells and place say of its role."""
 
-    def __init__(self, table: Table, titles: list[Title], at: int, before: list[Column]) -> None:
-        self.table, self.titles, self.at, self.before = table, titles, at, before
-        self.title = titles[at]
-        self.cells = table.filled(at)
+    def __init__(self, table: Table, titles: list[Title], position: int, before: list[Column]) -> None:
+        self.table = table
+        self.titles = titles
+        self.position = position
+        # The columns to its left, whose roles are settled.
+        self.before = before
+        self.title = titles[position]
+        self.cells = table.filled(position)
         self.values = [number(cell, "") for cell in self.cells if is_number(cell)]
         self.is_whole = bool(self.values) and all(value.is_integer() for value in self.values)
         self.has_words = bool(self.cells) and not any(is_number(cell) or cell[0].isdigit() for cell in self.cells)
 
     def column(self) -> Column:
-        if not self.at and self.title.text in ROW_NUMBERS:
+        if self.position == 0 and self.title.text in ROW_NUMBERS:
             return self._ignored("it numbers the rows")
         if all(column.title in ROW_NUMBERS for column in self.before):
             return self._first()
         if not self.cells:
             return self._ignored("it is empty")
-        if self.at < len(self.titles) - 1 and all(column.role != ColumnRole.RESULT for column in self.before):
-            return self._leading()
-        return self._trailing()
+        is_last = self.position == len(self.titles) - 1
+        follows_a_result = any(column.role == ColumnRole.RESULT for column in self.before)
+        if is_last or follows_a_result:
+            return self._among_the_results()
+        return self._before_any_result()
 
     def _first(self) -> Column:
         title = self.title
-        is_measure = title.is_metric and title.metrics | set(map(metric_of, title.units)) != {"memory"}
+        # An amount of memory may well be the size of the work.
+        metrics = title.metrics | {metric_of(unit) for unit in title.units}
+        is_measure = title.is_metric and metrics != {"memory"}
         is_provider = title.is_provider and not title.is_size
         if self.values and (is_measure or is_provider) and not title.is_plain_size:
             return self._unclear("it looks like a result, but Triton writes the x value first")
         return self._x()
 
-    def _leading(self) -> Column:
+    def _before_any_result(self) -> Column:
         """No result has been seen yet, so this is another x value or the first result."""
         title = self.title
         if not self.values:
-            return self._trailing() if title.is_provider and not self.has_words else self._x()
+            return self._among_the_results() if title.is_provider and not self.has_words else self._x()
         if self._comes_before_the_labelled():
             return self._x()
         if self.is_whole and title.is_plain_size:
             return self._x()
         if title.units or title.metrics or title.is_provider or (title.timed_pass and not self.is_whole):
-            return self._trailing()
+            return self._among_the_results()
         if self._is_measured_by_triton() and self._rows_are_told_apart():
-            return self._trailing()
+            return self._among_the_results()
         return self._unclear("it could be an x value or a result")
 
-    def _trailing(self) -> Column:
-        title, words = self.title, self.title.words
+    def _among_the_results(self) -> Column:
+        """This is a result, or something that a person added."""
+        title = self.title
+        words = title.words
         if self.has_words:
             if len(set(self.cells)) > 1 and not self._rows_are_told_apart():
                 return self._unclear("it follows the results, but is needed to tell the rows apart")
@@ -123,11 +140,11 @@ class _Evidence:
         return _result(title)
 
     def _is_placed_as_a_result(self) -> bool:
-        """People add their own columns at the end, and do not write them as Triton does."""
+        """People add their own columns position the end, and do not write them as Triton does."""
         is_the_only_one = all(
             column.role in (ColumnRole.X, ColumnRole.NAME, ColumnRole.IGNORE) for column in self.before
         )
-        is_followed = any(title.is_provider and not title.units for title in self.titles[self.at + 1 :])
+        is_followed = any(title.is_provider and not title.units for title in self.titles[self.position + 1 :])
         return is_the_only_one or is_followed or self._is_written_by_triton()
 
     def _is_written_by_triton(self) -> bool:
@@ -142,22 +159,26 @@ class _Evidence:
         """Where Triton has labelled every provider alike, the columns before them are its x values."""
         if self.title.units or self.title.metrics or (self.title.is_provider and not self.is_whole):
             return False
-        rest = self.titles[self.at + 1 :]
+        rest = self.titles[self.position + 1 :]
         labelled = [title for title in rest if title.line != title.text]
-        if not labelled or labelled != rest[-len(labelled) :] or any(title.is_metric for title in labelled):
+        if not labelled or any(title.is_metric for title in labelled):
+            return False
+        are_the_last_columns = labelled == rest[-len(labelled) :]
+        if not are_the_last_columns:
             return False
         is_setting = self.is_whole or self.title.is_size or self._is_written_by_triton()
         return is_setting and len({title.label for title in labelled}) == 1
 
     def _is_derived(self) -> bool:
+        """Whether it is computed from other columns: a speed-up, a ratio, a difference or a statistic."""
         text = self.title.text.lower()
-        if _DERIVED & set(words_of(text)) or re.search(r"speed.up|[(\[][x\N{MULTIPLICATION SIGN}][)\]]", text):
-            return True
-        others = [title.words for title in self._other_results()]
-        over, slash, under = self.title.line.partition("/")
-        if slash and self.title.words and Title(over).words in others and Title(under).words in others:
+        if _DERIVED.intersection(words_of(text)) or _SPEEDUP.search(text):
             return True
         words = self.title.words
+        others = [title.words for title in self._other_results()]
+        numerator, slash, denominator = self.title.line.partition("/")
+        if slash and words and Title(numerator).words in others and Title(denominator).words in others:
+            return True
         if words == ["diff"] or self.title.line.endswith(("-min", "-max")):
             return True
         # “Triton std” is a statistic only beside “Triton”: alone, it may be a kernel that computes one.
@@ -169,8 +190,13 @@ class _Evidence:
         return [title for title in self.titles if title != self.title and title.text not in x_values]
 
     def _rows_are_told_apart(self) -> bool:
-        keys = [at for at, column in enumerate(self.before) if column.role in (ColumnRole.X, ColumnRole.NAME)]
-        return len({tuple(cells[at] for at in keys) for _, cells in self.table.rows}) == len(self.table.rows)
+        """Whether no two rows have the same x values and names, in the columns before this one."""
+        key_roles = (ColumnRole.X, ColumnRole.NAME)
+        key_positions = [position for position, column in enumerate(self.before) if column.role in key_roles]
+        keys = set()
+        for _, cells in self.table.rows:
+            keys.add(tuple(cells[position] for position in key_positions))
+        return len(keys) == len(self.table.rows)
 
     def _x(self) -> Column:
         return Column(self.title.text, ColumnRole.X)
@@ -183,7 +209,7 @@ class _Evidence:
 
 
 def _with_unit(column: Column, title: Title, option: str) -> Column:
-    """The title's unit, or else the option's."""
+    """The column with its title's unit, or else the one that the user gave. It is unclear if that unit is in doubt."""
     unit = next(iter(title.units), option)
     if len(title.units) > 1:
         cause = "its title has several units"
@@ -201,18 +227,19 @@ def _with_unit(column: Column, title: Title, option: str) -> Column:
 def _parted_by_pass(columns: list[Column]) -> list[Column]:
     """A forward and a backward pass are different work, so neither beats the other."""
     passes = {column.title: Title(column.title).timed_pass for column in columns if column.role == ColumnRole.RESULT}
-    # One that is left out now may be published from the same file later.
+    # Ignored columns count too: one may be published from the same file later, and the workloads must not change then.
     left_out = {Title(column.title).timed_pass for column in columns if column.role == ColumnRole.IGNORE} - {""}
     if len({*passes.values(), *left_out}) < 2:
         return columns
     return [replace(column, timed_pass=passes.get(column.title, "")) for column in columns]
 
 
-def _beside_the_others(column: Column, columns: list[Column], kinds: Counter[tuple[str, ...]]) -> Column:
+def _checked_against_others(column: Column, columns: list[Column], counts: Counter[tuple[str, ...]]) -> Column:
+    """The column as it was guessed, unless the rest of the table puts that in doubt."""
     results = [other for other in columns if other.role == ColumnRole.RESULT]
     providers = [other for other in results if other.provider]
-    are_named = any(Title(other.title).is_provider for other in results)
-    if column.role == ColumnRole.X and results and not are_named and column.title.lower() in _NAMING:
+    results_name_providers = any(Title(other.title).is_provider for other in results)
+    if column.role == ColumnRole.X and results and not results_name_providers and column.title.lower() in _NAMING:
         return replace(column, role=ColumnRole.UNCLEAR, cause="it could be a setting or the implementations' names")
     if column.role != ColumnRole.RESULT:
         return column
@@ -220,13 +247,13 @@ def _beside_the_others(column: Column, columns: list[Column], kinds: Counter[tup
         # “gpu_ms” beside “cpu_ms” may be the very result that the file is for.
         role = ColumnRole.UNCLEAR if column.unit in {other.unit for other in providers} else ColumnRole.IGNORE
         return replace(column, role=role, cause="it does not say which implementation it measured")
-    if kinds[_kind(column)] > 1:
+    if counts[_measured_thing(column)] > 1:
         return replace(
             column, role=ColumnRole.UNCLEAR, cause="another column has its unit and seems to be the same kernel"
         )
     return column
 
 
-def _kind(column: Column) -> tuple[str, ...]:
+def _measured_thing(column: Column) -> tuple[str, ...]:
     """The same for “Triton mean” and “Triton median”, which must not be ranked against each other."""
     return column.unit, column.timed_pass, *Title(column.title).words

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from kernelindex_kit.importers.units import METRIC_WORDS, unit_named, words_of
+from kernelindex_kit.importers.units import METRIC_WORDS, checked_unit, unit_named, words_of
 
 # What pandas calls its row numbers, when it writes them and when it has read them back.
 ROW_NUMBERS = ("", "Unnamed: 0")
@@ -46,14 +46,17 @@ class Title:
 
     @cached_property
     def line(self) -> str:
-        """Brackets that say neither a unit nor a metric are part of the name, as in “Triton (fp16)”."""
+        """The title without its y label.
+
+        Brackets that say neither a unit nor a metric are part of the name, as in “Triton (fp16)”.
+        """
         if _units_in(self.label) or set(words_of(self.label)) & METRIC_WORDS.keys():
             return self.text.removesuffix(f" ({self.label})")
         return self.text.removesuffix(" ()")
 
     @cached_property
     def revision(self) -> str:
-        """What tells its implementation from others. It is hashed, so only a label that is a plain unit comes off."""
+        """The version that its implementation gets. Unlike `line` it is hashed, so its rule must never change."""
         labelled = _LABELLED.fullmatch(self.text)
         if labelled and unit_named(labelled["inner"] or labelled["label"]):
             return labelled["line"].lower()
@@ -68,8 +71,11 @@ class Title:
     @cached_property
     def units(self) -> set[str]:
         """One y label can list the units of all the lines: “Time_(ms) (ms / TFLOPS)”."""
-        own, shared = _units_in(self.line), _units_in(self.label)
-        return own if own and own <= shared else own | shared
+        in_line = _units_in(self.line)
+        in_label = _units_in(self.label)
+        if in_line and in_line <= in_label:
+            return in_line
+        return in_line | in_label
 
     @cached_property
     def metrics(self) -> set[str]:
@@ -81,8 +87,10 @@ class Title:
     @property
     def timed_pass(self) -> str:
         """Such as “backward”, or “forward and backward”."""
-        named = {name for word in words_of(self.text) for name in _PASSES.get(word, ())}
-        return " and ".join(sorted(named, reverse=True))
+        passes: set[str] = set()
+        for word in words_of(self.text):
+            passes.update(_PASSES.get(word, ()))
+        return " and ".join(sorted(passes, reverse=True))
 
     @property
     def is_metric(self) -> bool:
@@ -99,16 +107,16 @@ class Title:
 
     @property
     def is_plain_size(self) -> bool:
-        """Whether nothing in it speaks for a result."""
+        """Whether it looks like a size, and nothing in it suggests a result."""
         is_measure = self.units or self.metrics or self.is_provider
         return self.text.lower() in _SIZES_TOO or (self.is_size and not is_measure)
 
     @property
     def ends_in_its_unit(self) -> bool:
-        """“Triton (A100 80 GB)” and “ms_deform_attn” do not."""
+        """Whether its unit stands where a unit would. In “Triton (A100 80 GB)” and “ms_deform_attn” it does not."""
         part = self.line if _units_in(self.line) else self.label
         bracketed = re.findall(r"[(\[]([^()\[\]]+)[)\]]", part)
-        if any(map(unit_named, [part, *bracketed])):
+        if unit_named(part) or any(unit_named(text) for text in bracketed):
             return True
         is_quantity = re.search(r"\b\d+ \S+$", part)
         return bool(unit_named(words_of(part)[-1])) and not is_quantity
@@ -119,8 +127,8 @@ class Title:
 
 
 def _units_in(text: str) -> set[str]:
-    candidates = [text] if _is_unit(text) else filter(_is_unit, words_of(text))
-    return {unit for candidate in candidates if (unit := unit_named(candidate))}
+    candidates = [text] if _is_unit(text) else words_of(text)
+    return {checked_unit(candidate) for candidate in candidates if _is_unit(candidate)}
 
 
 def _is_unit(word: str) -> bool:

@@ -27,7 +27,14 @@ _SPELLINGS = {
 _AMOUNT = r"[kmgtp]i?b|bytes|[kmgtp]?(?:fl)?ops?|items|elements|tokens|samples"
 # “Tokens/s” is a rate whatever it counts, but “triton_s” is a time.
 _PER_SECOND = re.compile(rf"(?:[kmgt] )?([a-z]+)(?: ?/ ?s|[ _]per[ _](?:s|second))|({_AMOUNT})_s")
-_WORD = re.compile(rf"(?:{_AMOUNT})_s(?![^\W_])|[^\W_]+(?:/s(?:ec)?(?![^\W_])|[ _]per[ _]s(?:ec(?:ond)?)?\b)?|%")
+_WORD = re.compile(
+    rf"""
+    (?:{_AMOUNT})_s(?![^\W_])                                           # a rate such as gb_s
+    | [^\W_]+ (?: /s(?:ec)?(?![^\W_]) | [ _]per[ _]s(?:ec(?:ond)?)?\b )?  # a word, with its “/s” or “per second”
+    | %
+    """,
+    re.VERBOSE,
+)
 
 
 def unit_named(text: str) -> str | None:
@@ -58,6 +65,7 @@ def metric_of(unit: str) -> str:
 
 def words_of(title: str) -> list[str]:
     """In lower case. A rate, such as “gb/s”, is one word."""
+    # “Time/s” is a time in seconds, and not a rate.
     apart = re.sub(rf"({'|'.join(METRIC_WORDS)})/", r"\1 ", _folded(title))
     return _WORD.findall(apart)
 

@@ -1,7 +1,7 @@
 """One line of a FlashInfer-Bench or SOL-ExecBench workload file: the sizes, inputs and tolerances of one case."""
 
 from collections.abc import Mapping
-from typing import Any, NotRequired
+from typing import Any, NotRequired, cast
 
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
@@ -17,14 +17,15 @@ from kernelindex_kit.records.values import Number, Size
 
 COMPARATOR = "definition_reference"
 
-TOLERANCE_FIELDS = {
+# From a line's names to a manifest's.
+_TOLERANCE_FIELDS = {
     "max_atol": "maxAbsoluteError",
     "max_rtol": "maxRelativeError",
     "required_matched_ratio": "requiredMatchedRatio",
 }
 
-# A case has no field for these two, so they stand among its scalars.
-ERROR_CAP = "max_error_cap"
+# A case has no field for this tolerance, so it stands among the scalars.
+_ERROR_CAP = "max_error_cap"
 
 
 class LineInput(TypedDict):
@@ -59,36 +60,56 @@ def read_workload_line(document: Any) -> WorkloadLine:
 
 
 def bare_case(
-    operation: Manifest[OperationSpec], line: WorkloadLine, spelt: Mapping[str, str], dtypes: Mapping[str, str]
+    operation: Manifest[OperationSpec], line: WorkloadLine, tokens: Mapping[str, str], dtypes: Mapping[str, str]
 ) -> WorkloadCase:
-    """All that a line says without its definition."""
-    scalars: dict[str, Scalar] = {
-        spelt[name]: {"dtype": dtypes.get(name, "unknown"), "value": given["value"]}
-        for name, given in line["inputs"].items()
-        if "value" in given
-    }
+    """All that a line says without its definition. `tokens` and `dtypes` go by the line's names for its inputs."""
+    scalars: dict[str, Scalar] = {}
+    inputs_from_files = {}
+    for name, given in line["inputs"].items():
+        if "value" in given:
+            scalars[tokens[name]] = {"dtype": dtypes.get(name, "unknown"), "value": given["value"]}
+        if "path" in given:
+            inputs_from_files[name] = given
     # Inputs that come from other files are other work, even at the same sizes.
-    if files := {name: given for name, given in line["inputs"].items() if "path" in given}:
-        scalars[INPUT_FILES] = {"dtype": "int64", "value": names.fingerprint(files)}
+    if inputs_from_files:
+        scalars[INPUT_FILES] = {"dtype": "int64", "value": names.fingerprint(inputs_from_files)}
     stated: Mapping[str, Any] = line.get("tolerance") or {}
-    tolerance: Tolerance = {"comparator": COMPARATOR}
-    for theirs in TOLERANCE_FIELDS.keys() & stated.keys():
-        tolerance[TOLERANCE_FIELDS[theirs]] = stated[theirs]  # type: ignore[literal-required]
-    if stated.get("allow_negative_inf"):
-        tolerance["infinityPolicy"] = "exact_match"
-    if stated.get(ERROR_CAP) is not None:
-        scalars[ERROR_CAP] = {"dtype": "fp64", "value": stated[ERROR_CAP]}
-    axes = {ours: line["axes"][name] for name, ours in names.tokens(sorted(line["axes"])).items()}
+    if stated.get(_ERROR_CAP) is not None:
+        scalars[_ERROR_CAP] = {"dtype": "fp64", "value": stated[_ERROR_CAP]}
+
+    axis_tokens = names.tokens(sorted(line["axes"]))
     case: WorkloadCase = {
         "operationSpecDigest": operation.digest,
-        "axes": axes,
+        "axes": {token: line["axes"][name] for name, token in axis_tokens.items()},
         "tensors": {},
-        "correctness": tolerance,
+        "correctness": _case_tolerance(stated),
     }
     if scalars:
         case["scalars"] = scalars
     return case
 
 
+def _case_tolerance(stated: Mapping[str, Any]) -> Tolerance:
+    tolerance: dict[str, Any] = {"comparator": COMPARATOR}
+    for in_line, in_case in _TOLERANCE_FIELDS.items():
+        if in_line in stated:
+            tolerance[in_case] = stated[in_line]
+    if stated.get("allow_negative_inf"):
+        tolerance["infinityPolicy"] = "exact_match"
+    return cast(Tolerance, tolerance)
+
+
+def line_tolerance(case: Mapping[str, Any]) -> dict[str, Any]:
+    """The `tolerance` of the line that a case was made from."""
+    stated = case["correctness"]
+    tolerance = {in_line: stated[in_case] for in_line, in_case in _TOLERANCE_FIELDS.items() if in_case in stated}
+    if _ERROR_CAP in case.get("scalars", {}):
+        tolerance[_ERROR_CAP] = case["scalars"][_ERROR_CAP]["value"]
+    if stated.get("infinityPolicy") == "exact_match":
+        tolerance["allow_negative_inf"] = True
+    return tolerance
+
+
 def case_title(name: str, line: WorkloadLine) -> Metadata:
-    return names.titled(f"{name} · " + ", ".join(f"{axis}={size}" for axis, size in line["axes"].items()))
+    sizes = ", ".join(f"{axis}={size}" for axis, size in line["axes"].items())
+    return names.titled(f"{name} · {sizes}")

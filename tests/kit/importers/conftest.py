@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from kernelindex_kit.importers.formats import read_path
+from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import Options
 from kernelindex_kit.records.errors import RecordError
 

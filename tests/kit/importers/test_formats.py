@@ -13,7 +13,7 @@ import yaml
 import zstandard
 
 from kernelindex_kit.importers import limits
-from kernelindex_kit.importers.formats import read_path
+from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import Options
 from kernelindex_kit.policy.comparison import primary_measurement
 from kernelindex_kit.records.bundle import Bundle, parse_bundle

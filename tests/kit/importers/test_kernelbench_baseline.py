@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from kernelindex_kit.importers.formats import read_path
+from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import Options
 from runs.publishing.publish import publish
 

@@ -1,4 +1,7 @@
-"""Manifests for work that a file names but does not define. All that tells it from other work goes into `spec`."""
+"""Manifests for an operation, a workload or an implementation that a file names but does not define.
+
+Only a manifest's `spec` is hashed, so all that tells one of these from another has to go there.
+"""
 
 import json
 from collections.abc import Mapping
@@ -18,11 +21,13 @@ from kernelindex_kit.records.values import LARGEST
 
 @lru_cache(maxsize=256)
 def named_operation(tool: str, title: str, axes: tuple[str, ...] = ()) -> Manifest[OperationSpec]:
+    """Operations of the same title from two tools stay apart, since nothing says that they compute the same."""
+    axis_names = names.tokens(sorted(axes)).values()
     return OPERATION.build(
         names.titled(title),
         {
             "family": family_of(title),
-            "axes": {axis: {"role": "variable", "type": "integer"} for axis in names.tokens(sorted(axes)).values()},
+            "axes": {axis: {"role": "variable", "type": "integer"} for axis in axis_names},
             "inputs": [{"name": "unspecified"}],
             "outputs": [{"name": "unspecified"}],
             "semantics": {
@@ -57,11 +62,12 @@ def named_case(operation: Manifest[OperationSpec], settings: Mapping[str, Any]) 
     if scalars:
         case["scalars"] = scalars
     listed = ", ".join(f"{name}={value}" for name, value in shown.items())
-    return WORKLOAD.build(names.titled(f"{operation.title} · {listed}" if listed else operation.title), case)
+    title = f"{operation.title} · {listed}" if listed else operation.title
+    return WORKLOAD.build(names.titled(title), case)
 
 
 def bare_implementation(operation: Manifest[OperationSpec], name: str) -> ImplementationRevision:
-    """With no source to tell it from others, an implementation's name stands as its version."""
+    """With no code to tell it from others, an implementation's name stands as its version."""
     version = name if len(name) <= 100 else f"{name[:86]}-{names.fingerprint(name):x}"
     return {
         "projectRevision": {"version": version},
@@ -78,6 +84,8 @@ def named_implementation(operation: Manifest[OperationSpec], name: str) -> Manif
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, str):
-        return names.dtype(value) if value.startswith("torch.") else without_homes(value)
-    return json.dumps(value, sort_keys=True).removesuffix(".0")
+    if not isinstance(value, str):
+        return json.dumps(value, sort_keys=True).removesuffix(".0")
+    if value.startswith("torch."):
+        return names.dtype(value)
+    return without_homes(value)
