@@ -16,7 +16,7 @@ import pytest
 HARNESS_TESTS = Path(__file__).parent / "kit/harness"
 
 # A test with none of these markers is quick: it needs only Python, and `make test` runs it.
-NEEDS = ("browser", "exhaustive", "git", "gpu", "harness", "installs", "real_data", "redis", "server", "timed")
+NEEDS = ("browser", "exhaustive", "git", "gpu", "harness", "installs", "real_data", "redis", "server", "shell", "timed")
 MARKER_OF_FIXTURE = {
     "browser": "browser",
     "index": "server",
@@ -122,6 +122,10 @@ def _packages_for(need):
     if need == "redis":
         packages["redis-server"] = "redis-server"
         packages["openssl"] = "openssl"
+    if need == "shell":
+        packages["bash"] = "bash"
+        packages["curl"] = "curl"
+        packages["jq"] = "jq"
     if need == "server" and os.environ.get("REDIS_URL"):
         packages["redis-server"] = "redis-server"
     if need == "server" and os.environ.get("DATABASE_URL"):

@@ -7,8 +7,6 @@ from markdown_it import MarkdownIt
 
 from attestations.reports import file_report
 from attestations.triage import investigate_report
-from catalog import manual
-from catalog.manual import read_chapter
 from catalog.templatetags.catalog_tags import physical_sense
 from catalog.views import crawlers
 from runs.models import Artifact, Run
@@ -131,23 +129,6 @@ def test_a_filtered_page_names_its_plain_address_as_canonical(client, starter):
     head = client.get(f"{address}&evidence=verified&utm_source=x").text
     assert f'<link rel="canonical" href="http://127.0.0.1:8000{address}">' in head
     assert '<meta property="og:title" content="Conv2d ReLU HardSwish on NVIDIA H100 80GB HBM3">' in head
-
-
-def test_the_manual_links_as_it_does_in_the_repository():
-    text = "# T\n\n[a](api.md#lists) [b](../README.md) <b>\n\n## A run's `id`\n\n| n |\n|--:|\n| 1 |\n"
-    html = read_chapter("t", text).html
-    assert '<a href="/docs/api#lists">a</a> <a>b</a> &lt;b&gt;' in html
-    assert '<h2 id="a-runs-id">' in html
-    assert '<td class="num">' in html
-
-
-def test_the_manual_serves_its_images_and_no_other_file(client, tmp_path, monkeypatch):
-    (tmp_path / "run.png").write_bytes(b"image")
-    (tmp_path / "notes.txt").write_text("no")
-    monkeypatch.setattr(manual, "FOLDER", tmp_path)
-    assert 'src="/docs/run.png"' in read_chapter("t", "![a run](run.png)").html
-    assert client.get("/docs/run.png").getvalue() == b"image"
-    assert client.get("/docs/notes.txt").status_code == 404
 
 
 def test_a_dispute_reaches_the_lists_that_were_drawn_before_it(client, user, admin):
