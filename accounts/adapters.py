@@ -24,10 +24,12 @@ from accounts.models import DELETED_PREFIX, Mail, User
 from backplane.links import url_for
 from backplane.refusal import Refusal
 
-# In the session: where the latest attempt to send a confirmation sent one, if it did.
+# The session's key for the address that a confirmation was just sent to. It is absent if none was sent.
 MAILED_TO = "mailed_to"
-# In the session: the page that keeps a half-typed post.
+# The session's key for the address of a form that holds a draft, which signing in leads back to.
 RESUME_URL = "resume_url"
+# ASCII only, so that no name can pass for another.
+_USERNAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,38}")
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -36,8 +38,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     }
 
     def clean_username(self, username: str, shallow: bool = False) -> Any:
-        # ASCII only, so that no name can pass for another.
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,38}", username):
+        if not _USERNAME.fullmatch(username):
             raise ValidationError("Use up to 39 letters (A to Z), digits and . _ -, starting with a letter or digit.")
         if username.lower().startswith(DELETED_PREFIX):
             raise self.validation_error("username_blacklisted")
@@ -47,7 +48,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return not email_address.primary
 
     def get_login_redirect_url(self, request: HttpRequest) -> Any:
-        """Where there is no `next`, go to the page that keeps a half-typed post."""
+        """Where there is no `next`, go back to the form that holds a draft, or else to the front page."""
         return request.session.get(RESUME_URL, url_for("home"))
 
     get_signup_redirect_url = get_login_redirect_url
@@ -55,24 +56,30 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
         """Opened late or in another browser, the link signs nobody in, so it leads on through the sign-in page."""
         onward = passthrough_next_redirect_url(request, url_for("account_login"), "next")
-        return f"{super().get_email_confirmation_url(request, emailconfirmation)}?{urlencode({'next': onward})}"
+        link = super().get_email_confirmation_url(request, emailconfirmation)
+        return f"{link}?{urlencode({'next': onward})}"
 
     def get_reset_password_from_key_url(self, key: str) -> Any:
-        """The sign-in page passes its `next` on as `onward`, because allauth would go to a `next` at once."""
+        """After the reset, the link leads through the sign-in page to wherever its user was going.
+
+        That address arrives as `onward`. Given a `next`, allauth would go there as soon as the mail was sent.
+        """
         link = super().get_reset_password_from_key_url(key)
-        if not (onward := self.request.GET.get("onward")):
+        onward = self.request.GET.get("onward")
+        if not onward:
             return link
         sign_in = url_for("account_login", query={"next": onward})
         return f"{link}?{urlencode({'next': sign_in})}"
 
     def should_send_confirmation_mail(self, request: HttpRequest, email_address: EmailAddress, signup: bool) -> bool:
-        """allauth may yet send none, if the address had one in the last three minutes."""
+        """Forget the last mail. allauth sends no other to an address that had one in the last three minutes."""
         request.session.pop(MAILED_TO, None)
         return True
 
     def send_confirmation_mail(self, request: HttpRequest, emailconfirmation: Any, signup: bool) -> None:
         address = emailconfirmation.email_address
-        if address.primary and not address.can_set_verified():
+        belongs_to_another_account = address.primary and not address.can_set_verified()
+        if belongs_to_another_account:
             self.send_account_already_exists_mail(address.email)
         else:
             super().send_confirmation_mail(request, emailconfirmation, signup)
@@ -84,31 +91,36 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> Any:
         """Wrong passwords count against the account, whether it was named by its username or its address."""
-        owners: list[User] = []
         if email := credentials.get("email"):
-            owners = filter_users_by_email(email, prefer_verified=True)
-        if owners:
-            credentials = {"username": min(owners, key=lambda owner: owner.pk).username}
+            owners: list[User] = filter_users_by_email(email, prefer_verified=True)
+            if owners:
+                earliest_owner = min(owners, key=lambda owner: owner.pk)
+                credentials = {"username": earliest_owner.username}
         return super()._get_login_attempts_cache_key(request, **credentials)
 
     def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> Any:
-        """Staff are sent from signing in to setting up a second factor. They have only just given their password."""
+        """Staff go straight from signing in to setting up a second factor, so a fresh password is enough there."""
         since = time.time() - app_settings.REAUTHENTICATION_TIMEOUT
         steps = get_authentication_records(self.request, self.request.user)
-        if app == "allauth.mfa" and any(step["method"] == "password" and step["at"] > since for step in steps):
+        just_gave_password = any(step["method"] == "password" and step["at"] > since for step in steps)
+        if app == "allauth.mfa" and just_gave_password:
             return False
         return super().is_reauthentication_required(app=app, **kwargs)
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         message = self.render_mail(template_prefix, email, {"email": email, **context})
-        queue_all([Mail(user=context.get("user"), address=email, subject=message.subject, body=message.body)])
+        mail = Mail(user=context.get("user"), address=email, subject=message.subject, body=message.body)
+        queue_all([mail])
 
 
 class GitHubAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        """An account has one address. A second would pass for a change that waits, and block two-factor set-up."""
-        addresses = sorted(sociallogin.email_addresses, key=lambda address: not address.primary)
-        sociallogin.email_addresses = addresses[:1]
+        """Keep only one of GitHub's addresses.
+
+        allauth would take a second for an unconfirmed change of address, and refuse to set up a second factor.
+        """
+        primary_first = sorted(sociallogin.email_addresses, key=lambda address: not address.primary)
+        sociallogin.email_addresses = primary_first[:1]
 
     def get_app(self, *args: Any, **kwargs: Any) -> SocialApp:
         try:
@@ -131,4 +143,5 @@ class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
 
 
 def _cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(salted_hmac("two-factor", "", algorithm="sha256").digest()))
+    key = salted_hmac("two-factor", "", algorithm="sha256").digest()
+    return Fernet(urlsafe_b64encode(key))

@@ -13,7 +13,7 @@ NOT_YOUR_OWN = "This is your own case, so another moderator or an admin must dec
 
 @runtime_checkable
 class Case(Protocol):
-    """A record in which someone has a stake: their code, their report, their note."""
+    """Something in which a user can have a stake, such as their run, their report or their note."""
 
     def is_own_case_of(self, user: User) -> bool: ...
 
@@ -23,9 +23,9 @@ def is_own_case(*, actor: User, target: models.Model) -> bool:
 
 
 def record_decision(*, actor: User, action: str, target: models.Model, reason: str, as_owner: bool = False) -> Decision:
-    """Call it in the transaction that carries the decision out, so that neither exists without the other.
+    """Log a decision. Call it in the transaction that carries it out, so that neither exists without the other.
 
-    Only an admin may decide their own case. `as_owner` marks what any owner may do, such as retracting their own run.
+    Only an admin may decide their own case. Pass `as_owner` for what any owner may do, such as retracting their run.
     """
     assert connection.in_atomic_block
     own_case = not as_owner and is_own_case(actor=actor, target=target)
@@ -45,5 +45,6 @@ def record_decision(*, actor: User, action: str, target: models.Model, reason: s
 
 
 def decisions_on(target: models.Model) -> models.QuerySet[Decision]:
+    """Newest first."""
     on_target = Decision.objects.filter(target_type=target._meta.label_lower, target_id=str(target.pk))
     return on_target.select_related("actor").order_by("-pk")

@@ -13,18 +13,21 @@ from accounts.models import Mail
 from accounts.smtp import Unanswered
 
 log = logging.getLogger(__name__)
+
 MOST_ATTEMPTS = 12
-# It is about the index's settings and not the message, which can go once the operator has put them right.
+# This SMTP code faults the index's settings, not the message. The message can go once they are put right.
 _AUTHENTICATION_REQUIRED = 530
 _OUR_BACKENDS = {"django.core.mail.backends.smtp.EmailBackend": "accounts.smtp.EmailBackend"}
 
 
 def send_due_mail() -> None:
-    """Only a message that the server has refused or been given is dropped, so no outage loses one."""
+    """Send all that is due. A message is deleted only once the server has taken or refused it, so none is lost."""
     if not _next_due():
         return
+    # None stands for the backend in the settings.
+    backend = _OUR_BACKENDS.get(settings.EMAIL_BACKEND)
     try:
-        with get_connection(_OUR_BACKENDS.get(settings.EMAIL_BACKEND)) as server:
+        with get_connection(backend) as server:
             while mail := _next_due():
                 if _claim(mail):
                     _send(mail, server)
@@ -37,17 +40,27 @@ def _next_due() -> Mail | None:
 
 
 def _claim(mail: Mail) -> bool:
-    """Putting the message off hides it from other workers, and brings it back if this one dies."""
+    """Postpone the message, which hides it from other workers and brings it back if this one dies.
+
+    False if another worker has claimed it first.
+    """
     later = timezone.now() + timedelta(minutes=2**mail.attempts)
-    return bool(Mail.objects.filter(pk=mail.pk, due_at=mail.due_at).update(due_at=later))
+    unclaimed = Mail.objects.filter(pk=mail.pk, due_at=mail.due_at)
+    return bool(unclaimed.update(due_at=later))
+
+
+def _as_message(mail: Mail, server: BaseEmailBackend) -> EmailMessage:
+    body = mail.body
+    headers = {"Auto-Submitted": "auto-generated"}
+    if mail.unsubscribe_url:
+        body += f"\n\n-- \nStop mail like this: {mail.unsubscribe_url}"
+        headers["List-Unsubscribe"] = f"<{mail.unsubscribe_url}>"
+        headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+    return EmailMessage(f"[KernelIndex] {mail.subject}", body, to=[mail.address], headers=headers, connection=server)
 
 
 def _send(mail: Mail, server: BaseEmailBackend) -> None:
-    body, headers = mail.body, {"Auto-Submitted": "auto-generated"}
-    if url := mail.unsubscribe_url:
-        body += f"\n\n-- \nStop mail like this: {url}"
-        headers |= {"List-Unsubscribe": f"<{url}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
-    message = EmailMessage(f"[KernelIndex] {mail.subject}", body, to=[mail.address], headers=headers, connection=server)
+    message = _as_message(mail, server)
     try:
         message.send()
     except Unanswered as silence:
@@ -55,7 +68,8 @@ def _send(mail: Mail, server: BaseEmailBackend) -> None:
         _give_up_or_retry(mail, "got no answer", final=silence.timed_out)
         raise
     except SMTPRecipientsRefused as refusal:
-        code, _ = next(iter(refusal.recipients.values()))
+        # A message has one recipient.
+        code, _explanation = next(iter(refusal.recipients.values()))
         _give_up_or_retry(mail, f"was refused with {code}", final=_is_final(code))
     except SMTPDataError as refusal:
         _give_up_or_retry(mail, f"was refused with {refusal.smtp_code}", final=_is_final(refusal.smtp_code))

@@ -29,7 +29,10 @@ class SignupForm(allauth_forms.SignupForm):  # type: ignore[misc]
         return super().clean_username()
 
     def try_save(self, request: HttpRequest) -> tuple[User, None]:
-        """A registered address gets an account too, or trying the name afterwards would tell that it is registered."""
+        """Make the account even if its address belongs to another, where allauth would make none.
+
+        Otherwise, anyone could learn that an address is registered, by seeing that the username was still free.
+        """
         typed = self.cleaned_data
         try:
             with transaction.atomic():
@@ -48,6 +51,6 @@ class AddressForm(forms.Form):
 
 class ResetPasswordKeyForm(allauth_forms.ResetPasswordKeyForm):  # type: ignore[misc]
     def save(self) -> None:
-        """Whoever knew the old password may have made a token with it."""
+        """Revoke the API tokens too, since whoever knew the old password may have made one."""
         super().save()
         revoke_tokens_of(user=self.user)

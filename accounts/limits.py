@@ -11,23 +11,41 @@ from accounts.models import Spending, User
 from backplane.refusal import Refusal
 
 WINDOW = timedelta(hours=1)
-PER_HOUR = {"notes": 20, "flags": 20, "reports": 10, "rerun requests": 20, "submissions": 20, "previews": 60}
+PER_HOUR = {
+    "notes": 20,
+    "flags": 20,
+    "reports": 10,
+    "rerun requests": 20,
+    "submissions": 20,
+    "previews": 60,
+}
 
 
 def lock_user(user: User) -> None:
-    """Make this transaction wait for the user's others, so that a double click sees its own first post."""
+    """Lock the user's row until the transaction ends, and refuse if they are suspended or deleted.
+
+    One user's writes then run one at a time, so the second half of a double click sees what the first one posted.
+    """
     assert connection.in_atomic_block
-    User.objects.select_for_update(no_key=True).get(pk=user.pk).require_good_standing()
+    locked = User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    locked.require_good_standing()
 
 
 def count_against_limit(*, user: User, action: str) -> None:
-    """Count one use of `action`, in the transaction that performs it, or refuse and say when to retry."""
+    """Count one use of `action`, or refuse and say when to retry. Call it in the transaction that performs it."""
     lock_user(user)
-    now, most = timezone.now(), PER_HOUR[action]
-    recent = Spending.objects.filter(user=user, action=action, spent_at__gt=now - WINDOW).order_by("-spent_at")
-    for oldest in recent[most - 1 : most]:
-        seconds = math.ceil((oldest.spent_at + WINDOW - now).total_seconds())
+    now = timezone.now()
+    limit = PER_HOUR[action]
+    recent_uses = Spending.objects.filter(user=user, action=action, spent_at__gt=now - WINDOW)
+    latest_times = list(recent_uses.order_by("-spent_at").values_list("spent_at", flat=True)[:limit])
+    if len(latest_times) == limit:
+        allowed_again_at = latest_times[-1] + WINDOW
+        seconds = math.ceil((allowed_again_at - now).total_seconds())
         minutes = math.ceil(seconds / 60)
-        message = f"The limit is {most} {action} an hour. Try again in {minutes} minute{pluralize(minutes)}."
+        message = f"The limit is {limit} {action} an hour. Try again in {minutes} minute{pluralize(minutes)}."
         raise Refusal(message, status=429, retry_after=seconds)
     Spending.objects.create(user=user, action=action)
+
+
+def forget_old_uses() -> None:
+    Spending.objects.filter(spent_at__lt=timezone.now() - WINDOW).delete()

@@ -16,14 +16,20 @@ def member(request: HttpRequest) -> User:
     return request.user
 
 
-def is_on_duty(request: HttpRequest) -> bool:
-    """Where staff need a second factor, this very session must have given a code. An older one has not."""
-    if not (isinstance(request.user, User) and request.user.is_serving_staff):
+def is_staff_session(request: HttpRequest) -> bool:
+    """Whether the request may use a moderator's or an admin's rights.
+
+    Where staff need a second factor, having one is not enough: its code must have been given in this session.
+    """
+    user = request.user
+    if not (isinstance(user, User) and user.is_active_staff):
         return False
-    gave_code = any(step["method"] == "mfa" for step in get_authentication_records(request, request.user))
-    return not settings.STAFF_NEED_TWO_FACTOR or (gave_code and is_mfa_enabled(request.user))
+    if not settings.STAFF_NEED_TWO_FACTOR:
+        return True
+    gave_code = any(step["method"] == "mfa" for step in get_authentication_records(request, user))
+    return gave_code and bool(is_mfa_enabled(user))
 
 
 def staff_may(request: HttpRequest, permission: str) -> bool:
     """For pages outside the admin. `has_perm` alone knows nothing of suspension or the second factor."""
-    return is_on_duty(request) and member(request).has_perm(permission)
+    return is_staff_session(request) and member(request).has_perm(permission)

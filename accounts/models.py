@@ -11,11 +11,11 @@ DELETED_PREFIX = "deleted-"
 
 
 class User(AbstractUser):
-    """Deleting an account empties its row and keeps it, so that records and decisions stay whole."""
+    """Deleting an account empties its row and keeps it, so that runs and decisions can still point to it."""
 
     suspended_at = models.DateTimeField(null=True, blank=True, editable=False)
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
-    # About their own reports, submissions and reruns. Each follow is turned off by itself.
+    # Covers mail about their own reports, submissions and reruns, but not mail about what they follow.
     wants_mail = models.BooleanField(default=True)
 
     # Cached pages show a member's name, and hide the notes of one who is suspended.
@@ -44,7 +44,7 @@ class User(AbstractUser):
         return bool(self.email and self.is_active)
 
     @property
-    def is_serving_staff(self) -> bool:
+    def is_active_staff(self) -> bool:
         return self.is_staff and not self.suspended_at
 
     def require_good_standing(self) -> None:
@@ -96,7 +96,7 @@ class Decision(models.Model):
 
 
 class Spending(models.Model):
-    """One use of a rate-limited action."""
+    """One use of a rate-limited action. `accounts.limits` counts these."""
 
     user = models.ForeignKey(User, models.CASCADE, db_index=False)
     action = models.CharField(max_length=30)

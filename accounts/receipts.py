@@ -1,7 +1,7 @@
-"""What lets a form that is sent twice act once: the first request leaves its answer, and the second is given it.
+"""How a form that is sent twice acts once: the first request stores its answer, and the second is given that.
 
-An answer can hold a session's key or a token's secret. So it is encrypted under the form as it was sent, whose CSRF
-token is random for each page drawn and is stored nowhere.
+An answer can hold a session's key or a token's secret, so it is encrypted. The key is derived from the form's contents,
+which are stored nowhere. They cannot be guessed, because they include a CSRF token that is random for each page.
 """
 
 import hashlib
@@ -23,34 +23,37 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from accounts.models import Receipt
+from accounts.visitors import is_htmx
 
 LIFETIME = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
 class Browser:
+    """The cookies that tell one browser from another."""
+
     csrf: str
     session: str
 
     @classmethod
-    def holding(cls, cookies: Mapping[str, str]) -> Self:
+    def from_cookies(cls, cookies: Mapping[str, str]) -> Self:
         return cls(cookies.get(settings.CSRF_COOKIE_NAME, ""), cookies.get(settings.SESSION_COOKIE_NAME, ""))
 
 
 @dataclass(frozen=True)
 class Answer:
     response: HttpResponse
-    # A second click carries the cookies of the first, or those that the first's answer has set. Nobody else is given
-    # the answer, or one could sign a stranger in to one's own account.
+    # The browser's cookies before and after the response, since a second click may carry either. Nobody else is given
+    # the answer: otherwise an attacker could replay their own sign-in in a stranger's browser.
     browsers: tuple[Browser, Browser]
 
 
 class SentForm:
-    """One drawing of a form, with the values that it was sent with."""
+    """A form as it was posted. Two posts from one page with the same values are the same `SentForm`."""
 
     def __init__(self, request: HttpRequest) -> None:
         self.cookies = request.COOKIES
-        self.browser = Browser.holding(request.COOKIES)
+        self.browser = Browser.from_cookies(request.COOKIES)
         contents = _contents(request)
         self.key = _digest("key", contents).hex()
         self.cipher = Fernet(urlsafe_b64encode(_digest("cipher", contents)))
@@ -62,29 +65,34 @@ class SentForm:
         if self.receipt.filter(expires_at__gt=now).exists():
             return False
         browser = _digest("browser", self.browser.csrf).hex()
-        # Once a browser has sent another form, an earlier one sent again is meant anew: off, on, and off again.
-        outdated = Q(browser=browser, answer__isnull=False) & ~Q(key=self.key)
+        # Someone who turns a setting off, on and off again means the third post. So a new form ends the earlier ones.
+        earlier_forms = Q(browser=browser, answer__isnull=False) & ~Q(key=self.key)
+        expired = Q(key=self.key, expires_at__lte=now)
         with transaction.atomic():
-            Receipt.objects.filter(outdated | Q(key=self.key, expires_at__lte=now)).delete()
+            Receipt.objects.filter(earlier_forms | expired).delete()
             details = {"browser": browser, "expires_at": now + LIFETIME}
-            _, first = Receipt.objects.get_or_create(key=self.key, defaults=details)
-        return first
+            _, is_first = Receipt.objects.get_or_create(key=self.key, defaults=details)
+        return is_first
 
     def keep(self, response: HttpResponse) -> None:
-        given = {name: cookie.value for name, cookie in response.cookies.items()}
-        answer = Answer(response, (self.browser, Browser.holding(self.cookies | given)))
-        sealed = self.cipher.encrypt(zlib.compress(pickle.dumps(answer)))
-        self.receipt.update(answer=sealed, expires_at=timezone.now() + LIFETIME)
+        """Store the answer, for a second click."""
+        new_cookies = {name: cookie.value for name, cookie in response.cookies.items()}
+        browser_afterwards = Browser.from_cookies(self.cookies | new_cookies)
+        answer = Answer(response, browsers=(self.browser, browser_afterwards))
+        compressed = zlib.compress(pickle.dumps(answer))
+        self.receipt.update(answer=self.cipher.encrypt(compressed), expires_at=timezone.now() + LIFETIME)
 
     def release(self) -> None:
         """Let the form act when it is sent again."""
         self.receipt.delete()
 
     def answer(self) -> Answer | None:
-        sealed = self.receipt.values_list("answer", flat=True).first()
-        if sealed is None:
+        """What the first request stored, if it has done so yet."""
+        encrypted = self.receipt.values_list("answer", flat=True).first()
+        if encrypted is None:
             return None
-        answer: Answer = pickle.loads(zlib.decompress(self.cipher.decrypt(bytes(sealed))))
+        compressed = self.cipher.decrypt(bytes(encrypted))
+        answer: Answer = pickle.loads(zlib.decompress(compressed))
         return answer
 
 
@@ -93,7 +101,7 @@ def forget_expired_receipts() -> None:
 
 
 def _contents(request: HttpRequest) -> str:
-    """Not the body, since a browser draws a new multipart boundary for each sending."""
+    """All that was posted, as text. The raw body would not do: its multipart boundary differs from post to post."""
     files = []
     for field, uploads in request.FILES.lists():
         for upload in uploads:
@@ -102,7 +110,8 @@ def _contents(request: HttpRequest) -> str:
                 digest.update(chunk)
             upload.seek(0)
             files.append((field, upload.name, digest.hexdigest()))
-    return json.dumps([request.get_full_path(), "HX-Request" in request.headers, list(request.POST.lists()), files])
+    fields = list(request.POST.lists())
+    return json.dumps([request.get_full_path(), is_htmx(request), fields, files])
 
 
 def _digest(purpose: str, text: str) -> bytes:

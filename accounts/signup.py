@@ -15,7 +15,7 @@ TIME_TO_CONFIRM = timedelta(days=7)
 
 
 def _unconfirmed() -> QuerySet[User]:
-    """Staff and holders of tokens are left out: an operator made them."""
+    """Staff and users with an API token are left out: they did not sign up, but were made by an operator."""
     unused = User.objects.filter(last_login=None, is_staff=False, deleted_at=None, tokens=None)
     return unused.exclude(emailaddress__verified=True)
 
@@ -32,19 +32,21 @@ def awaiting_confirmation(request: HttpRequest) -> Login | None:
 
 @transaction.atomic
 def set_unconfirmed_address(*, user: User, email: str) -> None:
-    """The links that were sent to the former address stop working.
+    """Replace the user's address. The links that were sent to the former one stop working.
 
-    Another account's address is taken too, though it cannot be confirmed. Refusing it would tell that it is registered.
+    An address that belongs to another account is accepted too, because refusing it would reveal that it is registered.
+    It can never be confirmed.
     """
     addresses = EmailAddress.objects.filter(user=user)
     if addresses.filter(email=email).exists():
         return
     addresses.delete()
-    user.email = "" if EmailAddress.objects.filter(email=email).exists() else email
+    belongs_to_another_account = EmailAddress.objects.filter(email=email).exists()
+    user.email = "" if belongs_to_another_account else email
     user.save(update_fields=["email"])
     EmailAddress.objects.create(user=user, email=email, primary=True)
 
 
 def forget_unconfirmed() -> None:
-    """This frees their usernames and addresses."""
+    """Delete the sign-ups that were not confirmed in time, which frees their usernames and addresses."""
     _unconfirmed().filter(date_joined__lt=timezone.now() - TIME_TO_CONFIRM).delete()

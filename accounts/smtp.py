@@ -15,6 +15,8 @@ class Unanswered(smtplib.SMTPServerDisconnected):
 
 
 class _Client(smtplib.SMTP):
+    """Remembers what it sent last, to know which step the server failed to answer."""
+
     _sent_last = b""
 
     def send(self, s: Any) -> None:

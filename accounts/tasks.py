@@ -1,10 +1,8 @@
 from celery import shared_task
 from django.contrib.sessions.backends.db import SessionStore
-from django.utils import timezone
 
 from accounts.delivery import send_due_mail
-from accounts.limits import WINDOW
-from accounts.models import Spending
+from accounts.limits import forget_old_uses
 from accounts.receipts import forget_expired_receipts
 from accounts.signup import forget_unconfirmed
 
@@ -17,6 +15,6 @@ def send_mail() -> None:
 @shared_task(name="accounts.tidy")
 def tidy() -> None:
     SessionStore.clear_expired()
-    Spending.objects.filter(spent_at__lt=timezone.now() - WINDOW).delete()
+    forget_old_uses()
     forget_unconfirmed()
     forget_expired_receipts()

@@ -40,7 +40,8 @@ class TokenAuth(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
         live = ApiToken.objects.filter(digest=token_digest(token), revoked_at=None, user__is_active=True)
-        if not (found := live.select_related("user").first()):
+        found = live.select_related("user").first()
+        if not found:
             return None
         if self.scope not in found.scopes:
             raise Refusal(f"This token lacks the scope “{self.scope.value}”.", status=403)

@@ -3,7 +3,7 @@ from django.urls import include, path
 from accounts import views
 
 urlpatterns = [
-    # It stands in front of allauth's page at this address.
+    # It comes first, and so replaces allauth's own page at this address.
     path("confirm-email/", views.await_confirmation, name="await_confirmation"),
     path("", include("allauth.account.urls")),
     path("2fa/", include("allauth.mfa.urls")),

@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 
 from archive.models import Export
 from archive.offering import content_of, is_due, offered_exports
-from backplane.links import absolute
+from backplane.links import absolute, url_for
 from backplane.refusal import Refusal
 from backplane.wakeups import wake
 from runs.models import Source
@@ -14,7 +14,9 @@ from runs.models import Source
 @require_safe
 def export_page(request: HttpRequest) -> HttpResponse:
     sources = [source for source in Source.objects.order_by("pk") if source.terms.attribution]
-    return render(request, "archive/export.html", {"export": _latest(), "sources": sources})
+    sync_command = f"kernelindex sync kernelindex={absolute(url_for('latest_export'))}"
+    context = {"export": _latest(), "sources": sources, "sync_command": sync_command}
+    return render(request, "archive/export.html", context)
 
 
 @require_safe

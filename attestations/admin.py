@@ -33,6 +33,7 @@ def _opening(post: Note | Report) -> str:
 
 @admin.register(Report)
 class ReportAdmin(DecisionAdmin[Report]):
+    confirm_template = "runs/admin_confirm.html"
     change_form_template = "attestations/admin_report.html"
     list_display = ["reference", "category", _opening, "run", "state", "created_at"]
     list_filter = ["state", "category"]
@@ -43,39 +44,39 @@ class ReportAdmin(DecisionAdmin[Report]):
     waiting_title = "Reports"
     choices = [
         Choice(
-            "investigate",
-            "Investigate",
-            f"The run’s page says that it is disputed, and gives the report’s category and nothing else. {TOLD}",
-            by_keyword(triage.investigate_report, "report"),
-            lambda report: report.state == ReportState.OPEN,
+            slug="investigate",
+            label="Investigate",
+            consequence=f"The run’s page says that it is disputed, and gives the report’s category and nothing else. {TOLD}",
+            apply=by_keyword(triage.investigate_report, "report"),
+            applies_to=lambda report: report.state == ReportState.OPEN,
         ),
         Choice(
-            "rerun",
-            "Ask for a rerun",
-            f"A controlled rerun is requested, and the run shows as disputed until you settle the report. {TOLD}",
-            by_keyword(triage.ask_for_rerun, "report"),
-            lambda report: report.is_unsettled and not why_not_rerunnable(report.run, ordered=True),
+            slug="rerun",
+            label="Ask for a rerun",
+            consequence=f"A controlled rerun is requested, and the run shows as disputed until you settle the report. {TOLD}",
+            apply=by_keyword(triage.ask_for_rerun, "report"),
+            applies_to=lambda report: report.is_unsettled and not why_not_rerunnable(report.run, ordered=True),
         ),
         Choice(
-            "resolve",
-            "Resolve",
-            f"The report is closed as dealt with, and the run stays as it is. {TOLD}",
-            by_keyword(triage.resolve_report, "report"),
-            _unsettled,
+            slug="resolve",
+            label="Resolve",
+            consequence=f"The report is closed as dealt with, and the run stays as it is. {TOLD}",
+            apply=by_keyword(triage.resolve_report, "report"),
+            applies_to=_unsettled,
         ),
         Choice(
-            "dismiss",
-            "Dismiss",
-            f"The report is closed as unfounded. {TOLD}",
-            by_keyword(triage.dismiss_report, "report"),
-            _unsettled,
+            slug="dismiss",
+            label="Dismiss",
+            consequence=f"The report is closed as unfounded. {TOLD}",
+            apply=by_keyword(triage.dismiss_report, "report"),
+            applies_to=_unsettled,
         ),
         Choice(
-            "duplicate",
-            "Mark as a duplicate",
-            f"The report is joined to an earlier one on its run. {TOLD} They hear what becomes of that one too.",
-            by_keyword(triage.mark_duplicate, "report"),
-            lambda report: report.is_unsettled and triage.possible_originals(report).exists(),
+            slug="duplicate",
+            label="Mark as a duplicate",
+            consequence=f"The report is joined to an earlier one on its run. {TOLD} They hear what becomes of that one too.",
+            apply=by_keyword(triage.mark_duplicate, "report"),
+            applies_to=lambda report: report.is_unsettled and triage.possible_originals(report).exists(),
             fields={
                 "reference": forms.CharField(
                     label="Reference of the original",
@@ -85,26 +86,26 @@ class ReportAdmin(DecisionAdmin[Report]):
             },
         ),
         Choice(
-            "retract",
-            "Retract the run",
-            f"{RETRACTION} Do not name the reporter, who is told too.",
-            by_keyword(triage.retract_reported_run, "report"),
-            lambda report: report.is_unsettled and not report.run.retracted_at,
+            slug="retract",
+            label="Retract the run",
+            consequence=f"{RETRACTION} Do not name the reporter, who is told too.",
+            apply=by_keyword(triage.retract_reported_run, "report"),
+            applies_to=lambda report: report.is_unsettled and not report.run.retracted_at,
             permission="runs.change_run",
         ),
         Choice(
-            "reopen",
-            "Reopen",
-            f"The report waits for a decision again, and no longer marks its run as disputed. {TOLD}",
-            by_keyword(triage.reopen_report, "report"),
-            lambda report: report.state not in (ReportState.OPEN, ReportState.RETRACTED),
+            slug="reopen",
+            label="Reopen",
+            consequence=f"The report waits for a decision again, and no longer marks its run as disputed. {TOLD}",
+            apply=by_keyword(triage.reopen_report, "report"),
+            applies_to=lambda report: report.state not in (ReportState.OPEN, ReportState.RETRACTED),
         ),
         Choice(
-            "reinstate",
-            "Reinstate the run",
-            f"The retraction is reversed, and the reports that led to it are reopened. {TOLD}",
-            by_keyword(triage.reinstate_reported_run, "report"),
-            lambda report: report.state == ReportState.RETRACTED,
+            slug="reinstate",
+            label="Reinstate the run",
+            consequence=f"The retraction is reversed, and the reports that led to it are reopened. {TOLD}",
+            apply=by_keyword(triage.reinstate_reported_run, "report"),
+            applies_to=lambda report: report.state == ReportState.RETRACTED,
             permission="runs.change_run",
         ),
     ]
@@ -136,6 +137,7 @@ class ReportAdmin(DecisionAdmin[Report]):
 
 @admin.register(Note)
 class NoteAdmin(DecisionAdmin[Note]):
+    confirm_template = "runs/admin_confirm.html"
     list_display = ["__str__", _opening, "run", "created_at", "flagged_at", "hidden_at"]
     list_filter = [("flagged_at", admin.EmptyFieldListFilter), ("hidden_at", admin.EmptyFieldListFilter)]
     fields = [
@@ -148,32 +150,32 @@ class NoteAdmin(DecisionAdmin[Note]):
     waiting_title = "Flagged notes"
     choices = [
         Choice(
-            "hide",
-            "Hide",
-            "The note leaves the page, the tally and the API. Its author is told your reason.",
-            by_keyword(triage.hide_note, "note"),
-            lambda note: not note.hidden_at,
+            slug="hide",
+            label="Hide",
+            consequence="The note leaves the page, the tally and the API. Its author is told your reason.",
+            apply=by_keyword(triage.hide_note, "note"),
+            applies_to=lambda note: not note.hidden_at,
         ),
         Choice(
-            "restore",
-            "Restore",
-            "The note is shown again, unless it is withdrawn or its author suspended. Its author is told your reason.",
-            by_keyword(triage.restore_note, "note"),
-            lambda note: note.hidden_at,
+            slug="restore",
+            label="Restore",
+            consequence="The note is shown again, unless it is withdrawn or its author suspended. Its author is told your reason.",
+            apply=by_keyword(triage.restore_note, "note"),
+            applies_to=lambda note: note.hidden_at,
         ),
         Choice(
-            "dismiss-flags",
-            "Dismiss the flags",
-            "The note stays as it is and leaves the queue.",
-            by_keyword(triage.dismiss_flags, "note"),
-            lambda note: note.flagged_at,
+            slug="dismiss-flags",
+            label="Dismiss the flags",
+            consequence="The note stays as it is and leaves the queue.",
+            apply=by_keyword(triage.dismiss_flags, "note"),
+            applies_to=lambda note: note.flagged_at,
         ),
         Choice(
-            "reopen-flags",
-            "Reopen the flags",
-            "The note goes back into the queue.",
-            by_keyword(triage.reopen_flags, "note"),
-            lambda note: note.is_visible and not note.flagged_at and note.flags.exists(),
+            slug="reopen-flags",
+            label="Reopen the flags",
+            consequence="The note goes back into the queue.",
+            apply=by_keyword(triage.reopen_flags, "note"),
+            applies_to=lambda note: note.is_visible and not note.flagged_at and note.flags.exists(),
         ),
     ]
 

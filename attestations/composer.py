@@ -17,7 +17,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
 from accounts.member import member
-from accounts.visitors import has_csrf_token, in_place, require_same_origin, sign_in_first
+from accounts.visitors import has_csrf_token, is_htmx, require_same_origin, sign_in_first
 from attestations.agreement import Disagreement
 from attestations.drafts import claim_private_draft, discard_draft, draft_for, keep_draft
 from attestations.forms import PostForm
@@ -99,7 +99,7 @@ class Composer:
 
     def _discard(self, request: HttpRequest) -> HttpResponse:
         discard_draft(request, self.url)
-        if in_place(request):
+        if is_htmx(request):
             return self._show(request, notice=DISCARDED)
         messages.success(request, DISCARDED)
         return redirect(self.run)
@@ -107,8 +107,8 @@ class Composer:
     def _show(
         self, request: HttpRequest, form: PostForm | None = None, status: int = 200, **extra: Any
     ) -> HttpResponse:
-        html = self.html(request, form, embedded=in_place(request), **extra)
-        if in_place(request):
+        html = self.html(request, form, embedded=is_htmx(request), **extra)
+        if is_htmx(request):
             return HttpResponse(html, status=status if status in (200, 429) else 422)
         return render(request, "attestations/compose.html", {"composer": self, "form": html}, status=status)
 

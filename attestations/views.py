@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.member import member, staff_may
-from accounts.visitors import in_place
+from accounts.visitors import is_htmx
 from attestations import notes
 from attestations.composer import Composer
 from attestations.forms import AttestationForm, FlagForm, MeasuredAttestationForm, PostForm, ReplyForm
@@ -118,7 +118,7 @@ def report(request: HttpRequest, reference: str) -> HttpResponse:
 
     def post(typed: dict[str, Any]) -> HttpResponse:
         filed = file_report(run=run, reporter=member(request), **typed)
-        return render(request, "attestations/receipt.html", {"report": filed}) if in_place(request) else redirect(filed)
+        return render(request, "attestations/receipt.html", {"report": filed}) if is_htmx(request) else redirect(filed)
 
     return report_composer(run).serve(request, post)
 
@@ -163,7 +163,7 @@ def _address_of(note: Note) -> str:
 
 def _done(request: HttpRequest, note: Note, message: str, again: Composer | None = None) -> HttpResponse:
     """In place, the message takes the form's place and the list is drawn anew. Other open forms keep their text."""
-    if not in_place(request):
+    if not is_htmx(request):
         messages.success(request, message)
         return redirect(_address_of(note))
     form = again and again.html(request, again.form(name=again.name), notice=message, has_draft=False)

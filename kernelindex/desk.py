@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
-from accounts.member import is_on_duty, member
+from accounts.member import is_staff_session, member
 from accounts.moderation import DecisionAdmin
 
 SHOWN_PER_QUEUE = 15
@@ -32,16 +32,16 @@ class Desk(admin.AdminSite):
             super().register(model_or_iterable, admin_class, **options)
 
     def has_permission(self, request: HttpRequest) -> bool:
-        return is_on_duty(request)
+        return is_staff_session(request)
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """Django's own form would skip allauth's rate limits, verification and second factor."""
         onward = request.GET.get("next") or reverse("admin:index")
         if request.user.is_anonymous:
             return redirect_to_login(onward)
-        if not member(request).is_serving_staff:
+        if not member(request).is_active_staff:
             raise PermissionDenied
-        if is_on_duty(request):
+        if is_staff_session(request):
             return redirect("admin:index")
         if is_mfa_enabled(request.user):
             return redirect_to_login(onward, "mfa_reauthenticate")

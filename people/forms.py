@@ -18,7 +18,7 @@ class TokenForm(forms.Form):
         self.user = user
 
     def clean_name(self) -> str:
-        """This also stops a reload of the page that shows a secret from making another."""
+        """Names are unique. So reloading the page that shows a new token does not make a second one."""
         name: str = self.cleaned_data["name"]
         if self.user.tokens.filter(name=name, revoked_at=None).exists():
             raise forms.ValidationError("You have a token of this name. Revoke it, or choose another name.")

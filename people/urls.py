@@ -1,6 +1,6 @@
 from django.urls import path
 
-from people.views import account, profile, subscriptions
+from people.views import account, follows, profile, unsubscribing
 
 urlpatterns = [
     path("people/<str:username>", profile.profile, name="profile"),
@@ -9,9 +9,9 @@ urlpatterns = [
     path("account/tokens/<int:pk>/revoke", account.revoke, name="revoke_token"),
     path("account/data.json", account.download, name="download_account"),
     path("account/delete", account.delete, name="delete_account"),
-    path("account/mail", subscriptions.choose_mail, name="choose_mail"),
-    path("follow/run/<str:reference>", subscriptions.follow_run, name="follow_run"),
-    path("follow/operation/<str:slug>", subscriptions.follow_operation, name="follow_operation"),
-    path("unfollow/<str:signed>", subscriptions.unfollow_from_mail, name="unfollow"),
-    path("unsubscribe/<str:signed>", subscriptions.unsubscribe_from_mail, name="unsubscribe"),
+    path("account/mail", account.choose_mail, name="choose_mail"),
+    path("follow/run/<str:reference>", follows.follow_run, name="follow_run"),
+    path("follow/operation/<str:slug>", follows.follow_operation, name="follow_operation"),
+    path("unfollow/<str:signed>", unsubscribing.unfollow, name="unfollow"),
+    path("unsubscribe/<str:signed>", unsubscribing.unsubscribe, name="unsubscribe"),
 ]

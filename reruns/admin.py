@@ -51,6 +51,7 @@ def _code(run: Run) -> str:
 
 @admin.register(Rerun)
 class RerunAdmin(DecisionAdmin[Rerun]):
+    confirm_template = "runs/admin_confirm.html"
     waiting_title = "Reruns to approve"
     list_display = ("__str__", "state", "runner", "requested_at")
     list_filter = ("state",)
@@ -58,32 +59,32 @@ class RerunAdmin(DecisionAdmin[Rerun]):
     fields = ("claim", "state", "reason", "hardware", "asked_by", "requested_at", "runner", "lost_leases", "code")
     choices = (
         Choice[Rerun](
-            "approve",
-            "Approve",
-            "This code will run on a runner, in its sandbox, and its reference will decide what counts as correct.",
-            by_keyword(requesting.approve_rerun, "rerun"),
-            lambda rerun: rerun.state == State.REQUESTED,
+            slug="approve",
+            label="Approve",
+            consequence="This code will run on a runner, in its sandbox, and its reference will decide what counts as correct.",
+            apply=by_keyword(requesting.approve_rerun, "rerun"),
+            applies_to=lambda rerun: rerun.state == State.REQUESTED,
         ),
         Choice[Rerun](
-            "decline",
-            "Decline",
-            "The reason is public. Users cannot ask for this run again unless the rerun is reopened.",
-            by_keyword(requesting.decline_rerun, "rerun"),
-            lambda rerun: rerun.state == State.REQUESTED,
+            slug="decline",
+            label="Decline",
+            consequence="The reason is public. Users cannot ask for this run again unless the rerun is reopened.",
+            apply=by_keyword(requesting.decline_rerun, "rerun"),
+            applies_to=lambda rerun: rerun.state == State.REQUESTED,
         ),
         Choice[Rerun](
-            "cancel",
-            "Cancel the rerun",
-            "Its runner stops, and a result that still arrives changes nothing. The reason is public.",
-            by_keyword(requesting.cancel_rerun, "rerun"),
-            lambda rerun: rerun.is_open,
+            slug="cancel",
+            label="Cancel the rerun",
+            consequence="Its runner stops, and a result that still arrives changes nothing. The reason is public.",
+            apply=by_keyword(requesting.cancel_rerun, "rerun"),
+            applies_to=lambda rerun: rerun.is_open,
         ),
         Choice[Rerun](
-            "reopen",
-            "Reopen",
-            "It starts again as a request. Untrusted code needs approval again.",
-            by_keyword(requesting.reopen_rerun, "rerun"),
-            lambda rerun: rerun.state in requesting.REOPENABLE,
+            slug="reopen",
+            label="Reopen",
+            consequence="It starts again as a request. Untrusted code needs approval again.",
+            apply=by_keyword(requesting.reopen_rerun, "rerun"),
+            applies_to=lambda rerun: rerun.state in requesting.REOPENABLE,
         ),
     )
 
@@ -109,6 +110,7 @@ def _contestable(verdict: Verdict) -> bool:
 
 @admin.register(Verdict)
 class VerdictAdmin(DecisionAdmin[Verdict]):
+    confirm_template = "runs/admin_confirm.html"
     waiting_title = "Runs found incorrect, refuted or mismatched"
     list_display = ("__str__", "operator", "decided_at", "trusted", "overruled")
     list_filter = ("outcome", "overruled")
@@ -116,18 +118,18 @@ class VerdictAdmin(DecisionAdmin[Verdict]):
     fields = ("claim", "outcome", "reason", "evidence", "operator", "decided_at", "trusted", "overruled", "code")
     choices = (
         Choice[Verdict](
-            "uphold",
-            "Uphold",
-            "The verdict counts, and leaves the list of what waits. A run found incorrect or refuted is not ranked.",
-            by_keyword(review_verdict, "verdict", overruled=False),
-            lambda verdict: _contestable(verdict) and (verdict.overruled or not verdict.rerun.reviewed),
+            slug="uphold",
+            label="Uphold",
+            consequence="The verdict counts, and leaves the list of what waits. A run found incorrect or refuted is not ranked.",
+            apply=by_keyword(review_verdict, "verdict", overruled=False),
+            applies_to=lambda verdict: _contestable(verdict) and (verdict.overruled or not verdict.rerun.reviewed),
         ),
         Choice[Verdict](
-            "overrule",
-            "Overrule",
-            "The verdict stays on show and stops counting. The run's rank and level follow from its other verdicts.",
-            by_keyword(review_verdict, "verdict", overruled=True),
-            lambda verdict: _contestable(verdict) and not verdict.overruled,
+            slug="overrule",
+            label="Overrule",
+            consequence="The verdict stays on show and stops counting. The run's rank and level follow from its other verdicts.",
+            apply=by_keyword(review_verdict, "verdict", overruled=True),
+            applies_to=lambda verdict: _contestable(verdict) and not verdict.overruled,
         ),
     )
 
@@ -160,32 +162,32 @@ class RunnerAdmin(DecisionAdmin[Runner]):
     fields = ("name", "operator", "hardware", "public_key", "status", "keep_busy", "registered_at", "seen_at")
     choices = (
         Choice[Runner](
-            "pause",
-            "Pause",
-            "It finishes the job in hand and gets no other. Its verdicts still count.",
-            by_keyword(pause_runner, "runner", paused=True),
-            lambda runner: runner.trusted and not runner.paused,
+            slug="pause",
+            label="Pause",
+            consequence="It finishes the job in hand and gets no other. Its verdicts still count.",
+            apply=by_keyword(pause_runner, "runner", paused=True),
+            applies_to=lambda runner: runner.trusted and not runner.paused,
         ),
         Choice[Runner](
-            "resume",
-            "Resume",
-            "It gets jobs again.",
-            by_keyword(pause_runner, "runner", paused=False),
-            lambda runner: runner.paused,
+            slug="resume",
+            label="Resume",
+            consequence="It gets jobs again.",
+            apply=by_keyword(pause_runner, "runner", paused=False),
+            applies_to=lambda runner: runner.paused,
         ),
         Choice[Runner](
-            "revoke",
-            "Revoke",
-            "Every verdict that its key ever signed stops counting, and its own measurements leave the rankings.",
-            by_keyword(revoke_runner, "runner", revoked=True),
-            lambda runner: not runner.revoked_at,
+            slug="revoke",
+            label="Revoke",
+            consequence="Every verdict that its key ever signed stops counting, and its own measurements leave the rankings.",
+            apply=by_keyword(revoke_runner, "runner", revoked=True),
+            applies_to=lambda runner: not runner.revoked_at,
         ),
         Choice[Runner](
-            "reinstate",
-            "Reinstate",
-            "Every verdict that its key signed counts again, if it is registered here.",
-            by_keyword(revoke_runner, "runner", revoked=False),
-            lambda runner: runner.revoked_at,
+            slug="reinstate",
+            label="Reinstate",
+            consequence="Every verdict that its key signed counts again, if it is registered here.",
+            apply=by_keyword(revoke_runner, "runner", revoked=False),
+            applies_to=lambda runner: runner.revoked_at,
         ),
     )
 

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.member import member
-from accounts.visitors import in_place, sign_in_first
+from accounts.visitors import is_htmx, sign_in_first
 from backplane.paging import PAGE_SIZE, Pager
 from backplane.refusal import Refusal
 from backplane.stamps import cacheable, depends_on, do_not_cache
@@ -102,11 +102,11 @@ def _in_section(request: HttpRequest, run: Run, write: Callable[[], object]) -> 
     try:
         write()
     except Refusal as refusal:
-        if not in_place(request):
+        if not is_htmx(request):
             raise
         # htmx shows only these two statuses in place.
         status = 429 if refusal.retry_after else 409
         return render(request, "reruns/section.html", section_of(request, run) | {"refusal": refusal}, status=status)
-    if in_place(request):
+    if is_htmx(request):
         return render(request, "reruns/section.html", section_of(request, run))
     return redirect(section)

@@ -41,6 +41,7 @@ def _lift_supersession(run: Run, actor: User, reason: str) -> None:
 
 @admin.register(Run)
 class RunAdmin(DecisionAdmin[Run]):
+    confirm_template = "runs/admin_confirm.html"
     list_display = _RUN_COLUMNS
     list_filter = ["source"]
     fields = [*_RUN_COLUMNS, "id", "digest", "rank", "evidence", "submitter", "retraction_reason"]

@@ -1,13 +1,18 @@
+"""What the sign-in pages need to know of the site."""
+
 from django import template
 from django.conf import settings
-from django.utils.html import format_html
+
+from backplane.links import url_for
 
 register = template.Library()
 
 
-@register.simple_tag
-def printed_mail_notice() -> str:
-    if not settings.EMAIL_BACKEND.endswith(".console.EmailBackend"):
-        return ""
-    text = "This index has no mail server, so the link is printed in the terminal that runs it."
-    return format_html('<p class="notice warning">{}</p>', text)
+@register.inclusion_tag("accounts/printed_mail_notice.html")
+def printed_mail_notice() -> dict[str, bool]:
+    return {"mail_is_printed": settings.EMAIL_BACKEND.endswith(".console.EmailBackend")}
+
+
+@register.filter
+def is_in_admin(address: str | None) -> bool:
+    return address is not None and address.startswith(url_for("admin:index"))

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from kernelindex_kit.policy.notices import in_full
 from runs.following import tell_followers
+from runs.mail import body_with_standing
 from runs.models import Follow, Run
 
 
@@ -17,6 +17,6 @@ def announce_records(fallen: Collection[tuple[UUID, UUID]]) -> None:
     for old_id, new_id in fallen:
         old, new = runs[old_id], runs[new_id]
         news = f"{new.implementation} now leads with {new.figure}, ahead of {old.implementation} with {old.figure}."
-        paragraphs = [news, in_full(new.standing.notices), new.permalink]
+        body = body_with_standing(news, notices=new.standing.notices, url=new.permalink)
         subject = f"New record: {new.group.operation} on {new.group.gpu}"
-        tell_followers(run=old, subject=subject, body="\n\n".join(filter(None, paragraphs)))
+        tell_followers(run=old, subject=subject, body=body)

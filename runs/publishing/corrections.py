@@ -8,9 +8,9 @@ from django.utils import timezone
 from accounts.decisions import record_decision
 from accounts.models import Decision, User
 from backplane.refusal import Refusal
-from kernelindex_kit.policy.notices import in_full
 from kernelindex_kit.records.digests import text_digest
 from runs.following import tell_followers
+from runs.mail import body_with_standing
 from runs.models import Artifact, Dispute, Run
 from runs.models.runs import RELATED
 from runs.publishing import dependents
@@ -62,8 +62,9 @@ def reinstate_runs(*, runs: QuerySet[Run], reason: str) -> int:
         refresh_groups(_groups_resting_on_runs(reinstated))
         for run in reinstated.whole():
             dependents.settle_reports(run, reason=reason)
-            paragraphs = [f"{run.title} is no longer retracted.", in_full(run.standing.notices), run.permalink]
-            tell_followers(run=run, subject=f"Reinstated: {run.title}", body="\n\n".join(filter(None, paragraphs)))
+            news = f"{run.title} is no longer retracted."
+            body = body_with_standing(news, notices=run.standing.notices, url=run.permalink)
+            tell_followers(run=run, subject=f"Reinstated: {run.title}", body=body)
     return len(ids)
 
 

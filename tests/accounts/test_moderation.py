@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import Permission
 
-from accounts import moderation
+from accounts import admin_lists, moderation
 from accounts.models import Decision
 from attestations.reports import file_report
 from runs.models import Run
@@ -71,5 +71,5 @@ def test_a_choice_needs_the_right_to_change_and_any_right_of_its_own(client, run
 
 def test_a_long_list_stops_counting_and_says_so(desk, runs, monkeypatch):
     assert "The list stops here" not in desk.get(LIST).text
-    monkeypatch.setattr(moderation, "MOST_LISTED", 2)
+    monkeypatch.setattr(admin_lists, "MOST_LISTED", 2)
     assert "The list stops here" in desk.get(LIST).text
