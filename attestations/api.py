@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from django.conf import settings
 from django.http import HttpRequest
 from ninja import Query, Router, Schema, Status
 from ninja.decorators import decorate_view
@@ -14,12 +13,15 @@ from typing_extensions import TypedDict
 from accounts.member import member
 from accounts.models import Scope
 from accounts.tokens import TokenAuth
-from attestations import reading
 from attestations.agreement import Disagreement
 from attestations.forms import AttestationForm, PostForm, ReportForm
 from attestations.models import Category, NoteType, ReportState
 from attestations.notes import post_attestation
 from attestations.reports import file_report
+from attestations.serializers import Attestation, Reply, as_attestation, as_attestations, as_reply
+from attestations.tally import AttestationTally, tally_of
+from attestations.threads import Thread, replies_to, thread_start_or_404, threads_of
+from backplane.links import absolute, url_for
 from backplane.refusal import Refusal
 from backplane.stamps import cacheable, depends_on
 from kernelindex_kit.policy.hardware import card_of
@@ -60,13 +62,13 @@ class ReportInput(Schema):
 
 
 class AttestationPage(TypedDict):
-    attestations: list[reading.Attestation]
-    tally: reading.AttestationTally
+    attestations: list[Attestation]
+    tally: AttestationTally
     next: str | None
 
 
 class ReplyPage(TypedDict):
-    items: list[reading.Reply]
+    items: list[Reply]
     next: str | None
 
 
@@ -88,41 +90,43 @@ def list_attestations(
     """A run's attestations, newest first, each with its latest replies."""
     run = run_or_404(reference)
     depends_on(request, run.scope)
-    threads = reading.threads_of(run, page, before)
+    threads = threads_of(run, page, before)
     return {
-        "attestations": reading.as_attestations(threads.items, run),
-        "tally": reading.tally_of(run),
-        "next": threads.next and f"{settings.SITE_URL}/api/v1/runs/{run.pk}/attestations?page={threads.next}",
+        "attestations": as_attestations(threads.items, run),
+        "tally": tally_of(run),
+        "next": _page_url("api:list_attestations", run.pk, threads.next),
     }
 
 
 @router.get("/attestations/{id}/replies", response=ReplyPage)
 def list_replies(request: HttpRequest, id: int, page: str | None = None) -> ReplyPage:
     """The replies to an attestation, oldest first."""
-    replies = reading.replies_to(reading.thread_start(id), page)
+    replies = replies_to(thread_start_or_404(id), page)
     return {
-        "items": [reading.as_reply(reply) for reply in replies.items],
-        "next": replies.next and f"{settings.SITE_URL}{request.path}?page={replies.next}",
+        "items": [as_reply(reply) for reply in replies.items],
+        "next": _page_url("api:list_replies", id, replies.next),
     }
 
 
-@router.post("/runs/{reference}/attestations", auth=TokenAuth(Scope.ATTEST), response={201: reading.Attestation})
-def create_attestation(request: HttpRequest, reference: str, sent: AttestationInput) -> Status[reading.Attestation]:
+@router.post("/runs/{reference}/attestations", auth=TokenAuth(Scope.ATTEST), response={201: Attestation})
+def create_attestation(request: HttpRequest, reference: str, sent: AttestationInput) -> Status[Attestation]:
     """Post an attestation. It never changes the run's evidence level."""
     run = run_or_404(reference)
+    # The form takes whole nanoseconds, or text with a unit.
     time = round(sent.measuredNs) if isinstance(sent.measuredNs, float) else sent.measuredNs
     typed = _cleaned(
         AttestationForm, type=sent.type, body=sent.body, measured_ns=time, gpu=sent.gpu, evidence_url=sent.evidenceUrl
     )
     if sent.environment is not None:
-        typed |= _measured_on(sent.environment)
+        typed |= _environment_fields(sent.environment)
     try:
         note = post_attestation(
             run=run, author=member(request), samples_ns=sent.samplesNs, confirmed=sent.confirm, **typed
         )
-    except Disagreement as query:
-        raise Refusal(f'{query} Send "confirm": true to post it anyway.') from None
-    return Status(201, reading.as_attestation(reading.Thread(note, [], 0), run))
+    except Disagreement as disagreement:
+        raise Refusal(f'{disagreement} Send "confirm": true to post it anyway.') from None
+    thread = Thread(note, replies=[], reply_count=0)
+    return Status(201, as_attestation(thread, run))
 
 
 @router.post("/runs/{reference}/reports", auth=TokenAuth(Scope.REPORT), response={201: ReportReceipt})
@@ -131,18 +135,31 @@ def create_report(request: HttpRequest, reference: str, sent: ReportInput) -> St
     run = run_or_404(reference)
     typed = _cleaned(ReportForm, category=sent.category, body=sent.body, evidence_url=sent.evidenceUrl)
     report = file_report(run=run, reporter=member(request), **typed)
-    url, state = f"{settings.SITE_URL}{report.get_absolute_url()}", ReportState(report.state)
-    return Status(201, {"reference": report.reference, "url": url, "state": state, "createdAt": report.created_at})
+    receipt: ReportReceipt = {
+        "reference": report.reference,
+        "url": absolute(report.get_absolute_url()),
+        "state": ReportState(report.state),
+        "createdAt": report.created_at,
+    }
+    return Status(201, receipt)
+
+
+def _page_url(route: str, owner_id: object, place: str | None) -> str | None:
+    if not place:
+        return None
+    return absolute(url_for(route, owner_id, query={"page": place}))
 
 
 def _cleaned(form_class: type[PostForm], **sent: object) -> dict[str, Any]:
-    if (form := form_class(sent)).is_valid():
-        return form.cleaned_data
-    raise Refusal(" ".join(f"{to_camel(name)}: {errors[0]}" for name, errors in form.errors.items()), status=422)
+    form = form_class(sent)
+    if not form.is_valid():
+        causes = [f"{to_camel(name)}: {errors[0]}" for name, errors in form.errors.items()]
+        raise Refusal(" ".join(causes), status=422)
+    return form.cleaned_data
 
 
-def _measured_on(spec: Any) -> dict[str, Any]:
-    """The device's own name replaces a typed one."""
+def _environment_fields(spec: Any) -> dict[str, Any]:
+    """The checked environment, and the name of its GPU, which replaces one that was typed."""
     try:
         environment = ENVIRONMENT.build({"name": "attested"}, spec)
     except RecordError as error:

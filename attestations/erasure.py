@@ -1,4 +1,4 @@
-"""What deleting an account does to the things that it said."""
+"""What deleting an account does to its notes, flags and reports."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,9 +12,13 @@ from runs.models.runs import run_scope
 @transaction.atomic
 def erase_posts(*, user: User) -> None:
     """Empty the user's notes and reports. Others' replies stay, and so does what moderators decided."""
-    lock_scopes(*{run_scope(run_id) for run_id in user.notes.values_list("run", flat=True)})
+    scopes = {run_scope(run_id) for run_id in user.notes.values_list("run", flat=True)}
+    lock_scopes(*scopes)
     user.notes.update(
-        **dict.fromkeys(("body", "html", "gpu", "evidence_url"), ""),
+        body="",
+        html="",
+        gpu="",
+        evidence_url="",
         measured_ns=None,
         samples_ns=[],
         spread={},
@@ -23,5 +27,7 @@ def erase_posts(*, user: User) -> None:
         flagged_at=None,
     )
     user.flags.all().delete()
-    user.reports.filter(state=ReportState.OPEN, decided_at=None, duplicates=None).delete()
+    # Any other report is named by a decision or by a duplicate, so its row stays.
+    untouched_reports = user.reports.filter(state=ReportState.OPEN, decided_at=None, duplicates=None)
+    untouched_reports.delete()
     user.reports.update(body="", evidence_url="")

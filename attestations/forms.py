@@ -12,19 +12,23 @@ MARKUP_HELP = "Markdown works: **bold**, `code`, ``` code blocks, lists, quotes 
 
 
 class TextField(forms.CharField):
-    """It has no `maxlength`, with which a browser would cut a pasted text without a word."""
+    """Its length is checked only here. With a `maxlength`, a browser would silently cut a pasted text."""
 
     def __init__(self, label: str, *, longest: int = LONGEST_TEXT, rows: int = 4, help_text: str = "") -> None:
         limit = MaxLengthValidator(longest, f"The limit is {longest:,} characters, and this has %(show_value)d.")
         super().__init__(label=label, help_text=help_text, validators=[limit], widget=forms.Textarea({"rows": rows}))
 
     def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
+        text = super().to_python(value) or ""
+        return text.replace("\r\n", "\n")
 
 
 class TimeField(forms.Field):
+    """Takes a time with its unit, or a whole number of nanoseconds from the API, and gives nanoseconds."""
+
     def to_python(self, value: Any) -> int | None:
-        return read_time(text) if (text := self.prepare_value(value or "").strip()) else None
+        text = self.prepare_value(value or "").strip()
+        return read_time(text) if text else None
 
     def prepare_value(self, value: Any) -> Any:
         return spelt_time(value) if isinstance(value, int) else value
@@ -42,7 +46,7 @@ class EvidenceField(forms.CharField):
 
 
 class PostForm(forms.Form):
-    """As it stands, the confirmation of a step that needs no input."""
+    """The base of these forms. It has no fields, so by itself it only confirms a step, such as a withdrawal."""
 
     def __init__(self, data: Any = None, *, initial: dict[str, Any] | None = None, name: str = "") -> None:
         super().__init__(data, initial=initial, auto_id=f"{name}-%s", label_suffix="")
@@ -64,11 +68,12 @@ class AttestationForm(PostForm):
 
 
 class MeasuredAttestationForm(AttestationForm):
-    """For editing a note whose time and card came with samples or an environment, which they must go on matching."""
+    """For editing a note that has samples or an environment. Its time and GPU must match those, so they are fixed."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["measured_ns"].disabled = self.fields["gpu"].disabled = True
+        self.fields["measured_ns"].disabled = True
+        self.fields["gpu"].disabled = True
 
 
 class ReplyForm(PostForm):

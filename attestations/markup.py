@@ -23,16 +23,20 @@ class _WebMarkdown(MarkdownIt):
 
 
 def _literal(state: StateInline, silent: bool) -> bool:
-    if match := _LITERAL.match(state.src, state.pos, state.posMax):
-        if not silent:
-            state.pending += match[0]
-        state.pos = match.end()
-    return bool(match)
+    """An inline rule that takes `_LITERAL` as plain text. `silent` asks it only to move past a match."""
+    match = _LITERAL.match(state.src, state.pos, state.posMax)
+    if not match:
+        return False
+    if not silent:
+        state.pending += match[0]
+    state.pos = match.end()
+    return True
 
 
-def _code_block(_: object, tokens: Sequence[Token], index: int, *__: object) -> str:
+def _code_block(_renderer: object, tokens: Sequence[Token], index: int, *_rest: object) -> str:
     language = tokens[index].info.strip().lower()
-    code = highlighted(tokens[index].content, f"code.{_SUFFIXES.get(language, language)}")
+    suffix = _SUFFIXES.get(language, language)
+    code = highlighted(tokens[index].content, f"code.{suffix}")
     return format_html('<pre tabindex="0"><code>{}</code></pre>\n', code)
 
 

@@ -55,6 +55,7 @@ class Note(models.Model):
     # Derived on each write, so that a page has little left to compute.
     html = models.TextField(editable=False)
     mismatch = models.CharField(max_length=4, choices=Mismatch, blank=True, editable=False)
+    # The count, minimum, median and maximum of the samples.
     spread = models.JSONField(default=dict, editable=False)
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -139,7 +140,7 @@ UNSETTLED = [ReportState.OPEN.value, ReportState.INVESTIGATING.value]
 
 
 def new_reference() -> str:
-    """Random, so that it says nothing of other reports, and without the letters that pass for digits."""
+    """A report's number. It is random, so it says nothing of other reports, and has no look-alike characters."""
     return "R-" + "".join(secrets.choice("23456789ABCDEFGHJKMNPQRSTVWXYZ") for _ in range(10))
 
 
@@ -158,6 +159,7 @@ class Report(models.Model):
     # The moderator's reason for the present state.
     outcome = models.TextField(blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
+    # The earlier report that a duplicate was joined to.
     original = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="duplicates")
 
     shown_on = NO_CACHED_PAGE

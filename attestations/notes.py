@@ -7,7 +7,6 @@ from statistics import median
 from textwrap import indent
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from accounts.models import User
 from attestations.agreement import check_agreement
 from attestations.markup import html_of
 from attestations.models import Flag, Note
+from backplane.links import absolute
 from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
 from kernelindex_kit.policy.notices import in_full
@@ -25,7 +25,7 @@ from runs.models import Follow, Run
 MOST_REPLIES = 50
 # The same post within this time is a double click or a retry.
 REPEAT_WINDOW = timedelta(minutes=10)
-TYPED = ("type", "body", "measured_ns", "gpu", "evidence_url")
+EDITABLE_FIELDS = ("type", "body", "measured_ns", "gpu", "evidence_url")
 
 
 def post_attestation(
@@ -41,56 +41,63 @@ def post_attestation(
     environment: Mapping[str, Any] | None = None,
     confirmed: bool = False,
 ) -> Note:
-    note = Note(run=run, author=author, type=type, body=body, measured_ns=measured_ns, gpu=gpu)
-    note.evidence_url, note.environment, note.samples_ns = evidence_url, environment or {}, list(samples_ns)
-    if samples_ns:
-        ends = {"minimumNs": min(samples_ns), "medianNs": median(samples_ns), "maximumNs": max(samples_ns)}
-        note.spread = {"count": len(samples_ns), **ends}
+    """The same post again, within `REPEAT_WINDOW`, gives the first one back."""
+    note = Note(
+        run=run,
+        author=author,
+        type=type,
+        body=body,
+        measured_ns=measured_ns,
+        gpu=gpu,
+        evidence_url=evidence_url,
+        environment=environment or {},
+        samples_ns=list(samples_ns),
+        spread=_spread(samples_ns),
+    )
     check_agreement(note, confirmed=confirmed)
-    with _turn_of(author, run):
-        return _repeated(note) or _add(note)
+    with _locked(author, run):
+        return _recent_duplicate(note) or _add(note)
 
 
 def post_reply(*, parent: Note, author: User, body: str) -> Note:
     run = parent.run
     reply = Note(run=run, author=author, parent=parent, body=body)
-    with _turn_of(author, run):
+    with _locked(author, run):
         _require_visible(parent)
         if parent.parent_id:
             raise Refusal("Replies go one level deep. Reply to the attestation instead.")
-        if repeated := _repeated(reply):
-            return repeated
+        if duplicate := _recent_duplicate(reply):
+            return duplicate
         if parent.replies.visible().count() >= MOST_REPLIES:
             raise Refusal(f"An attestation takes at most {MOST_REPLIES} replies. Post a note of your own instead.")
         _add(reply)
-        # Quoted, so that no line of it can pass for the index's own.
-        quoted = indent(body, "> ", lambda _: True)
-        text = f"{author} replied to {parent.author}:\n\n{quoted}\n\n{settings.SITE_URL}{reply.get_absolute_url()}"
-        if notices := run.standing.notices:
-            text += f"\n\nAbout this run: {in_full(notices)}"
-        tell_followers(run=run, subject=f"A reply on {run.title}", body=text, but=[author.pk])
+        _announce_reply(reply, parent)
         return reply
 
 
 def edit_note(*, note: Note, author: User, confirmed: bool = False, **typed: Any) -> Note:
-    """`typed` holds new values for any of the fields in `TYPED`."""
+    """`typed` holds new values for any of the fields in `EDITABLE_FIELDS`."""
     _require_author(note, author)
-    with _turn_of(author, note.run):
+    with _locked(author, note.run):
         _require_visible(note)
-        changed = {name for name in TYPED if name in typed and typed[name] != getattr(note, name)}
-        if changed:
-            for name in changed:
-                setattr(note, name, typed[name])
-            check_agreement(note, confirmed=confirmed or changed <= {"body", "evidence_url"})
-            count_against_limit(user=author, action="notes")
-            note.html, note.edited_at = html_of(note.body), timezone.now()
-            note.save(update_fields=[*changed, "mismatch", "html", "edited_at"])
+        changed = {name for name in EDITABLE_FIELDS if name in typed and typed[name] != getattr(note, name)}
+        if not changed:
+            return note
+        for name in changed:
+            setattr(note, name, typed[name])
+        # Its author has confirmed the finding before, so only a change to that needs confirming again.
+        finding_is_unchanged = changed <= {"body", "evidence_url"}
+        check_agreement(note, confirmed=confirmed or finding_is_unchanged)
+        count_against_limit(user=author, action="notes")
+        note.html = html_of(note.body)
+        note.edited_at = timezone.now()
+        note.save(update_fields=[*changed, "mismatch", "html", "edited_at"])
         return note
 
 
 def withdraw_note(*, note: Note, author: User) -> Note:
     _require_author(note, author)
-    with _turn_of(author, note.run):
+    with _locked(author, note.run):
         Note.objects.filter(pk=note.pk, withdrawn_at=None).update(withdrawn_at=timezone.now())
     return note
 
@@ -102,7 +109,8 @@ def flag_note(*, note: Note, user: User, reason: str) -> None:
     _require_visible(note)
     if note.author_id == user.pk:
         raise Refusal("This note is your own: edit or withdraw it instead.")
-    if note.flags.filter(user=user, created_at__gte=note.edited_at or note.created_at).exists():
+    last_changed_at = note.edited_at or note.created_at
+    if note.flags.filter(user=user, created_at__gte=last_changed_at).exists():
         return
     count_against_limit(user=user, action="flags")
     now = timezone.now()
@@ -111,22 +119,46 @@ def flag_note(*, note: Note, user: User, reason: str) -> None:
 
 
 @contextmanager
-def _turn_of(author: User, run: Run) -> Iterator[None]:
-    """A transaction that waits for the author's others, and for all others that change what is said of the run."""
+def _locked(author: User, run: Run) -> Iterator[None]:
+    """A transaction that holds the author's lock and the run's, always taken in that order."""
     with transaction.atomic():
         lock_user(author)
         lock_scopes(run.scope)
         yield
 
 
-def _repeated(note: Note) -> Note | None:
+def _recent_duplicate(note: Note) -> Note | None:
     """The author's latest note in the same place, if it is recent and says the same."""
     recent = note.author.notes.visible().filter(created_at__gt=note.created_at - REPEAT_WINDOW)
     latest = recent.filter(run=note.run, parent=note.parent).order_by("pk").last()
-    return latest if latest and all(getattr(latest, name) == getattr(note, name) for name in TYPED) else None
+    if latest and all(getattr(latest, name) == getattr(note, name) for name in EDITABLE_FIELDS):
+        return latest
+    return None
+
+
+def _spread(samples_ns: Sequence[float]) -> dict[str, float]:
+    if not samples_ns:
+        return {}
+    return {
+        "count": len(samples_ns),
+        "minimumNs": min(samples_ns),
+        "medianNs": median(samples_ns),
+        "maximumNs": max(samples_ns),
+    }
+
+
+def _announce_reply(reply: Note, parent: Note) -> None:
+    run = parent.run
+    # Every line is quoted, blank ones too, so that none can pass for the index's own words.
+    quoted = indent(reply.body, "> ", predicate=lambda _line: True)
+    body = f"{reply.author} replied to {parent.author}:\n\n{quoted}\n\n{absolute(reply.get_absolute_url())}"
+    if run.standing.notices:
+        body += f"\n\nAbout this run: {in_full(run.standing.notices)}"
+    tell_followers(run=run, subject=f"A reply on {run.title}", body=body, but=[reply.author_id])
 
 
 def _add(note: Note) -> Note:
+    """Its author starts to follow the run, and so hears of replies."""
     count_against_limit(user=note.author, action="notes")
     note.html = html_of(note.body)
     note.save()

@@ -1,3 +1,5 @@
+"""Deriving again what is stored with each note, after a change to the rules."""
+
 from attestations.agreement import check_agreement
 from attestations.markup import html_of
 from attestations.models import Note

@@ -12,8 +12,8 @@ from runs.models import Run
 def file_report(*, run: Run, reporter: User, category: str, body: str, evidence_url: str = "") -> Report:
     """The same report, sent again before it is settled, gives the first one back."""
     lock_user(reporter)
-    said = {"run": run, "reporter": reporter, "category": category, "body": body, "evidence_url": evidence_url}
-    if repeated := Report.objects.filter(**said, state__in=UNSETTLED).first():
+    fields = {"run": run, "reporter": reporter, "category": category, "body": body, "evidence_url": evidence_url}
+    if repeated := Report.objects.filter(**fields, state__in=UNSETTLED).first():
         return repeated
     count_against_limit(user=reporter, action="reports")
-    return Report.objects.create(**said)
+    return Report.objects.create(**fields)

@@ -1,16 +1,13 @@
-"""What moderators decide about reports and notes. Each decision is logged and told in its own transaction."""
+"""What moderators decide about reports. Each decision is logged, and its mail queued, in the same transaction."""
 
-from typing import Any
-
-from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.decisions import record_decision
 from accounts.mail import queue_mail
 from accounts.models import User
-from attestations.models import UNSETTLED, Category, Note, Report, ReportState
+from attestations.models import UNSETTLED, Category, Report, ReportState
+from backplane.links import absolute
 from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
 from reruns.requesting import request_rerun
@@ -48,6 +45,7 @@ def mark_duplicate(*, report: Report, actor: User, reason: str, reference: str =
     if not original:
         raise Refusal(f"The original must be a report on the same run, older than {report.reference} and no duplicate.")
     _decide(report, "mark duplicate", ReportState.DUPLICATE, actor, reason, original=original)
+    # A duplicate has no duplicates of its own.
     report.duplicates.update(original=original)
 
 
@@ -60,8 +58,8 @@ def ask_for_rerun(*, report: Report, actor: User, reason: str) -> None:
 
 def retract_reported_run(*, report: Report, actor: User, reason: str) -> None:
     with catalog_lock():
-        # Deciding on several reports of one run at once, the first retraction may have settled this one.
-        if not Report.objects.filter(pk=report.pk, state=ReportState.RETRACTED).exists():
+        # When several reports on one run are decided together, the first retracts it and may settle the others.
+        if not _has_led_to_retraction(report):
             _decide(report, "retract", ReportState.RETRACTED, actor, reason)
         if Run.objects.filter(pk=report.run_id, retracted_at=None).exists():
             retract_run(run=report.run, actor=actor, reason=reason)
@@ -74,26 +72,33 @@ def reopen_report(*, report: Report, actor: User, reason: str) -> None:
 
 def reinstate_reported_run(*, report: Report, actor: User, reason: str) -> None:
     with catalog_lock():
-        if Report.objects.filter(pk=report.pk, state=ReportState.RETRACTED).exists():
+        if _has_led_to_retraction(report):
             reopen_report(report=report, actor=actor, reason=reason)
         if Run.objects.filter(pk=report.run_id, retracted_at__isnull=False).exists():
             reinstate_run(run=report.run, actor=actor, reason=reason)
 
 
 def follow_correction(run: Run, *, reason: str) -> None:
-    """A retraction settles the reports on a run's number, and a reinstatement reopens those that it settled.
-
-    Any other report still waits, since a retracted run keeps its page and its code.
-    """
-    if not run.retracted_at:
+    """Bring a run's reports into line with its retraction or its reinstatement."""
+    if run.retracted_at:
+        _settle_reports_on_the_figure(run, reason)
+    else:
         for report in run.reports.filter(state=ReportState.RETRACTED):
-            _move(report, ReportState.OPEN, f"The run has been reinstated. {reason}".strip())
-        return
+            _set_state(report, ReportState.OPEN, f"The run has been reinstated. {reason}".strip())
+
+
+def _settle_reports_on_the_figure(run: Run, reason: str) -> None:
+    """A report on anything else, such as a licence, still waits: a retracted run keeps its page and its code."""
     for report in run.reports.filter(state__in=UNSETTLED):
         if report.category in (Category.INCORRECT_RESULT, Category.COMPARABILITY):
-            _move(report, ReportState.RETRACTED, reason)
+            _set_state(report, ReportState.RETRACTED, reason)
         else:
             _tell_reporter(report, ReportState(report.state), f"Meanwhile the run has been retracted: {reason}")
+
+
+def _has_led_to_retraction(report: Report) -> bool:
+    """As the database has it now, which may be later than `report` was read."""
+    return Report.objects.filter(pk=report.pk, state=ReportState.RETRACTED).exists()
 
 
 @catalog_lock()
@@ -101,14 +106,18 @@ def _decide(
     report: Report, action: str, state: ReportState, actor: User, reason: str, original: Report | None = None
 ) -> None:
     decision = record_decision(actor=actor, action=action, target=report, reason=reason)
-    _move(report, state, decision.reason, original)
+    _set_state(report, state, decision.reason, original)
 
 
-def _move(report: Report, state: ReportState, reason: str, original: Report | None = None) -> None:
+def _set_state(report: Report, state: ReportState, reason: str, original: Report | None = None) -> None:
     lock_scopes(report.run.scope)
-    this = Report.objects.filter(pk=report.pk)
-    allowed = this.exclude(state=state) if state == ReportState.OPEN else this.filter(state__in=UNSETTLED)
-    if not allowed.update(state=state, outcome=reason, decided_at=timezone.now(), original=original):
+    movable = Report.objects.filter(pk=report.pk)
+    if state == ReportState.OPEN:
+        # A report can be reopened from any other state.
+        movable = movable.exclude(state=ReportState.OPEN)
+    else:
+        movable = movable.filter(state__in=UNSETTLED)
+    if not movable.update(state=state, outcome=reason, decided_at=timezone.now(), original=original):
         raise Refusal(f"Another decision on {report.reference} came first. Look at it again.")
     _publish_dispute(report.run)
     _tell_reporter(report, state, reason)
@@ -126,38 +135,6 @@ def _publish_dispute(run: Run) -> None:
 
 
 def _tell_reporter(report: Report, state: ReportState, why: str) -> None:
-    body = f"You reported {report.run.title}.\n\n{state.label}. {why}\n\n{settings.SITE_URL}{report.get_absolute_url()}"
+    url = absolute(report.get_absolute_url())
+    body = f"You reported {report.run.title}.\n\n{state.label}. {why}\n\n{url}"
     queue_mail(user=report.reporter, subject=f"Your report {report.reference}: {state.label.lower()}", body=body)
-
-
-@transaction.atomic
-def hide_note(*, note: Note, actor: User, reason: str) -> None:
-    _moderate(note, "hide", actor, reason, hidden_at=timezone.now(), flagged_at=None)
-    _tell_author(note, "hidden", reason)
-
-
-@transaction.atomic
-def restore_note(*, note: Note, actor: User, reason: str) -> None:
-    _moderate(note, "restore", actor, reason, hidden_at=None)
-    _tell_author(note, "restored", reason)
-
-
-def dismiss_flags(*, note: Note, actor: User, reason: str) -> None:
-    _moderate(note, "dismiss flags", actor, reason, flagged_at=None)
-
-
-def reopen_flags(*, note: Note, actor: User, reason: str) -> None:
-    _moderate(note, "reopen flags", actor, reason, flagged_at=timezone.now())
-
-
-@transaction.atomic
-def _moderate(note: Note, action: str, actor: User, reason: str, **changes: Any) -> None:
-    lock_scopes(note.run.scope)
-    record_decision(actor=actor, action=action, target=note, reason=reason)
-    if not Note.objects.filter(pk=note.pk, hidden_at=note.hidden_at).update(**changes):
-        raise Refusal("Another decision on this note came first. Look at it again.")
-
-
-def _tell_author(note: Note, what: str, reason: str) -> None:
-    body = f"A moderator has {what} your note on {note.run.title}.\n\nReason: {reason}\n\n{note.run.permalink}"
-    queue_mail(user=note.author, subject=f"Your note was {what}", body=body)

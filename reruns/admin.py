@@ -61,7 +61,9 @@ class RerunAdmin(DecisionAdmin[Rerun]):
         Choice[Rerun](
             slug="approve",
             label="Approve",
-            consequence="This code will run on a runner, in its sandbox, and its reference will decide what counts as correct.",
+            consequence=(
+                "This code will run on a runner, in its sandbox, and its reference will decide what counts as correct."
+            ),
             apply=by_keyword(requesting.approve_rerun, "rerun"),
             applies_to=lambda rerun: rerun.state == State.REQUESTED,
         ),
@@ -120,14 +122,18 @@ class VerdictAdmin(DecisionAdmin[Verdict]):
         Choice[Verdict](
             slug="uphold",
             label="Uphold",
-            consequence="The verdict counts, and leaves the list of what waits. A run found incorrect or refuted is not ranked.",
+            consequence=(
+                "The verdict counts, and leaves the list of what waits. A run found incorrect or refuted is not ranked."
+            ),
             apply=by_keyword(review_verdict, "verdict", overruled=False),
             applies_to=lambda verdict: _contestable(verdict) and (verdict.overruled or not verdict.rerun.reviewed),
         ),
         Choice[Verdict](
             slug="overrule",
             label="Overrule",
-            consequence="The verdict stays on show and stops counting. The run's rank and level follow from its other verdicts.",
+            consequence=(
+                "The verdict stays on show and stops counting. The run's rank and level follow from its other verdicts."
+            ),
             apply=by_keyword(review_verdict, "verdict", overruled=True),
             applies_to=lambda verdict: _contestable(verdict) and not verdict.overruled,
         ),
@@ -178,7 +184,9 @@ class RunnerAdmin(DecisionAdmin[Runner]):
         Choice[Runner](
             slug="revoke",
             label="Revoke",
-            consequence="Every verdict that its key ever signed stops counting, and its own measurements leave the rankings.",
+            consequence=(
+                "Every verdict that its key ever signed stops counting, and its own measurements leave the rankings."
+            ),
             apply=by_keyword(revoke_runner, "runner", revoked=True),
             applies_to=lambda runner: not runner.revoked_at,
         ),

@@ -10,7 +10,8 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from attestations.reading import Attestation, AttestationTally, attestations_of
+from attestations.serializers import Attestation, attestations_of
+from attestations.tally import AttestationTally
 from backplane.stamps import cacheable, depends_on
 from catalog.api.paging import Limited, items, list_of
 from catalog.parameters import Paged, Word

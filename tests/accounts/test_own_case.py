@@ -3,9 +3,10 @@
 import pytest
 
 from accounts.models import Decision
+from attestations.note_triage import hide_note
 from attestations.notes import post_attestation
 from attestations.reports import file_report
-from attestations.triage import dismiss_report, hide_note
+from attestations.triage import dismiss_report
 from backplane.refusal import Refusal
 from runs.models import Run
 from tests.attestations.moderating import decide, make_moderator

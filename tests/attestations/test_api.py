@@ -3,7 +3,7 @@ import pytest
 from accounts.models import Scope
 from accounts.tokens import create_token
 from attestations.models import Note, Report
-from attestations.reading import PAGE
+from attestations.threads import THREADS_A_PAGE
 from kernelindex_kit.policy.hardware import hardware_named
 
 NOTE = {"type": "reproduced", "body": "Same here."}
@@ -83,10 +83,10 @@ def test_posting_needs_a_token_with_the_scope_and_a_session_will_not_do(post, si
 def test_the_list_is_paged_newest_first_and_follows_a_new_note(client, post, run):
     url = f"/api/v1/runs/{run.digest}/attestations"
     assert client.get(url).json()["attestations"] == []
-    for number in range(PAGE + 1):
+    for number in range(THREADS_A_PAGE + 1):
         post("attestations", NOTE | {"body": str(number)})
     first = client.get(url).json()
     last = client.get(first["next"]).json()
     bodies = [int(note["body"]) for note in first["attestations"] + last["attestations"]]
-    assert bodies == list(range(PAGE, -1, -1))
+    assert bodies == list(range(THREADS_A_PAGE, -1, -1))
     assert (first["tally"]["untimed"], last["next"]) == (1, None)

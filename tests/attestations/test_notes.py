@@ -10,10 +10,12 @@ from attestations import notes
 from attestations.agreement import Disagreement
 from attestations.erasure import erase_posts
 from attestations.models import Note, Report
+from attestations.note_triage import dismiss_flags
 from attestations.notes import edit_note, flag_note, post_attestation, post_reply, withdraw_note
-from attestations.reading import attestations_of, tally_of
 from attestations.reports import file_report
-from attestations.triage import dismiss_flags, dismiss_report
+from attestations.serializers import attestations_of
+from attestations.tally import tally_of
+from attestations.triage import dismiss_report
 from backplane.refusal import Refusal
 from tests.records import fresh, make_run, make_user
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from attestations.models import Note
+from attestations.note_triage import hide_note
 from attestations.notes import post_attestation, withdraw_note
-from attestations.triage import hide_note
 
 
 @pytest.fixture

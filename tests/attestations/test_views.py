@@ -3,11 +3,12 @@ from django.test import Client
 
 from accounts.limits import PER_HOUR
 from attestations.models import Note, Report
+from attestations.note_triage import hide_note
 from attestations.notes import post_attestation, post_reply, withdraw_note
-from attestations.reading import PAGE
 from attestations.reports import file_report
 from attestations.templatetags.attestation_tags import notes_section, report_form
-from attestations.triage import hide_note, investigate_report
+from attestations.threads import THREADS_A_PAGE
+from attestations.triage import investigate_report
 from tests.records import PASSWORD, make_run
 
 HTMX = {"HX-Request": "true"}
@@ -161,7 +162,7 @@ def test_no_address_gives_a_hidden_note_away(client, run, user, moderator):
 
 
 def test_notes_are_paged_and_a_link_finds_its_page(client, run, note, user, other):
-    for number in range(PAGE):
+    for number in range(THREADS_A_PAGE):
         assert client.get(note.get_absolute_url()).url == f"/runs/{run.pk}#note-{note.pk}"
         post_attestation(run=run, author=other, type="environment_note", body=str(number))
     older, _, anchor = client.get(note.get_absolute_url()).url.partition("#")
@@ -179,7 +180,7 @@ def test_the_section_takes_a_fixed_number_of_queries(client, run, user, other, d
 
     with django_assert_num_queries(1):
         draw()
-    for number in range(PAGE + 1):
+    for number in range(THREADS_A_PAGE + 1):
         note = post_attestation(run=run, author=user, type="reproduced", body=str(number), samples_ns=[8000])
         post_reply(parent=note, author=other, body="So")
     withdraw_note(note=note, author=user)
