@@ -27,8 +27,8 @@ from kernelindex_kit.records.manifest import (
     Manifest,
     ManifestRole,
 )
+from reruns.auditing import audit_results
 from reruns.models import SignedResult
-from reruns.signed_results import audit_results
 from runs.models import Artifact, Environment, Group, Implementation, Operation, Project, Protocol, Run, Tally, Workload
 from runs.publishing import rows
 from runs.publishing.derivation import derive

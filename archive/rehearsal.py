@@ -24,7 +24,7 @@ from kernelindex_kit.records.entries import (
     records_of,
 )
 from kernelindex_kit.records.errors import RecordError
-from reruns.signed_results import another_history, check_result_row
+from reruns.signed_results import check_result_row, conflicting_job_error
 from runs.models import Artifact, Implementation, Operation, Workload
 from runs.publishing import entries
 from runs.publishing.admission import arrivals_of, check_new_runs, held_runs
@@ -90,7 +90,7 @@ class Rehearsal:
         result = check_result_row(row=entry.row, is_coming=lambda digest: bool(self._recall("run", [digest])))
         self._remember("job", {result.job: text_digest(result.text)})
         if self._recall("job", [result.job])[result.job] != text_digest(result.text):
-            raise another_history(result)
+            raise conflicting_job_error(result)
 
     def _add(self, model: type[models.Model], digests: Iterable[str]) -> None:
         self._remember(model.__name__, dict.fromkeys(digests, ""))

@@ -14,7 +14,7 @@ from attestations import note_triage, triage
 from attestations.agreement import ratio_to_claim
 from attestations.models import UNSETTLED, Note, NoteType, Report, ReportState
 from kernelindex_kit.policy.figures import figure
-from reruns.requesting import why_not_rerunnable
+from reruns.eligibility import why_not_rerunnable
 from runs.admin import RETRACTION, TITLED, link_to_run
 from runs.models import Run
 

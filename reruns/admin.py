@@ -12,13 +12,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
-from django.utils.html import format_html
 
 from accounts.decisions import record_decision
 from accounts.member import member
-from accounts.moderation import Choice, DecisionAdmin, ReasonForm, by_keyword
+from accounts.moderation import Choice, DecisionAdmin, ReasonForm, admin_link, by_keyword
 from backplane.refusal import Refusal
-from reruns import requesting
+from reruns import approval
 from reruns.claims import claim_of, is_reference_vouched_for
 from reruns.models import Rerun, Runner, State
 from reruns.results import review_verdict
@@ -28,13 +27,13 @@ from runs.highlighting import highlighted
 from runs.models import Run, Verdict
 
 
-def _embedded(text: str) -> list[tuple[str, str]]:
-    """The code inside a definition or a solution, where JSON has put each file on one line."""
+def _embedded_files(text: str) -> list[tuple[str, str]]:
+    """The name and code of each file inside a definition or a solution, whose JSON has put each on one line."""
     try:
         document = orjson.loads(text)
         if "reference" in document:
             return [("the reference", str(document["reference"]))]
-        return [(source["path"], str(source["content"])) for source in document["sources"]]
+        return [(file["path"], str(file["content"])) for file in document["sources"]]
     except (orjson.JSONDecodeError, KeyError, TypeError):
         return []
 
@@ -44,7 +43,8 @@ def _code(run: Run) -> str:
     files = []
     for file in claim_of(run).files:
         files.append((f"{file.role}: {file.file_name}", highlighted(file.text, file.file_name)))
-        files += [(f"{name} in {file.file_name}", highlighted(code, "code.py")) for name, code in _embedded(file.text)]
+        for name, code in _embedded_files(file.text):
+            files.append((f"{name} in {file.file_name}", highlighted(code, "code.py")))
     context = {"run": run, "files": files, "vouched": is_reference_vouched_for(run)}
     return render_to_string("reruns/admin_code.html", context)
 
@@ -64,29 +64,29 @@ class RerunAdmin(DecisionAdmin[Rerun]):
             consequence=(
                 "This code will run on a runner, in its sandbox, and its reference will decide what counts as correct."
             ),
-            apply=by_keyword(requesting.approve_rerun, "rerun"),
+            apply=by_keyword(approval.approve_rerun, "rerun"),
             applies_to=lambda rerun: rerun.state == State.REQUESTED,
         ),
         Choice[Rerun](
             slug="decline",
             label="Decline",
             consequence="The reason is public. Users cannot ask for this run again unless the rerun is reopened.",
-            apply=by_keyword(requesting.decline_rerun, "rerun"),
+            apply=by_keyword(approval.decline_rerun, "rerun"),
             applies_to=lambda rerun: rerun.state == State.REQUESTED,
         ),
         Choice[Rerun](
             slug="cancel",
             label="Cancel the rerun",
             consequence="Its runner stops, and a result that still arrives changes nothing. The reason is public.",
-            apply=by_keyword(requesting.cancel_rerun, "rerun"),
+            apply=by_keyword(approval.cancel_rerun, "rerun"),
             applies_to=lambda rerun: rerun.is_open,
         ),
         Choice[Rerun](
             slug="reopen",
             label="Reopen",
             consequence="It starts again as a request. Untrusted code needs approval again.",
-            apply=by_keyword(requesting.reopen_rerun, "rerun"),
-            applies_to=lambda rerun: rerun.state in requesting.REOPENABLE,
+            apply=by_keyword(approval.reopen_rerun, "rerun"),
+            applies_to=lambda rerun: rerun.state in approval.REOPENABLE,
         ),
     )
 
@@ -100,13 +100,14 @@ class RerunAdmin(DecisionAdmin[Rerun]):
         return link_to_run(rerun.run)
 
     def asked_by(self, rerun: Rerun) -> str:
-        return ", ".join(map(str, rerun.requesters.all())) or "the index"
+        names = [user.username for user in rerun.requesters.all()]
+        return ", ".join(names) or "the index"
 
     def code(self, rerun: Rerun) -> str:
         return _code(rerun.run)
 
 
-def _contestable(verdict: Verdict) -> bool:
+def _is_contestable(verdict: Verdict) -> bool:
     return hasattr(verdict, "rerun") and verdict.rerun.contestable
 
 
@@ -126,7 +127,7 @@ class VerdictAdmin(DecisionAdmin[Verdict]):
                 "The verdict counts, and leaves the list of what waits. A run found incorrect or refuted is not ranked."
             ),
             apply=by_keyword(review_verdict, "verdict", overruled=False),
-            applies_to=lambda verdict: _contestable(verdict) and (verdict.overruled or not verdict.rerun.reviewed),
+            applies_to=lambda verdict: _is_contestable(verdict) and (verdict.overruled or not verdict.rerun.reviewed),
         ),
         Choice[Verdict](
             slug="overrule",
@@ -135,7 +136,7 @@ class VerdictAdmin(DecisionAdmin[Verdict]):
                 "The verdict stays on show and stops counting. The run's rank and level follow from its other verdicts."
             ),
             apply=by_keyword(review_verdict, "verdict", overruled=True),
-            applies_to=lambda verdict: _contestable(verdict) and not verdict.overruled,
+            applies_to=lambda verdict: _is_contestable(verdict) and not verdict.overruled,
         ),
     )
 
@@ -147,7 +148,7 @@ class VerdictAdmin(DecisionAdmin[Verdict]):
         return link_to_run(verdict.run)
 
     def evidence(self, verdict: Verdict) -> str:
-        return format_html('<a href="{}">{}</a>', verdict.rerun.get_absolute_url(), verdict.rerun)
+        return admin_link(verdict.rerun.get_absolute_url(), verdict.rerun)
 
     def code(self, verdict: Verdict) -> str:
         return _code(verdict.run)
@@ -200,6 +201,7 @@ class RunnerAdmin(DecisionAdmin[Runner]):
     )
 
     def has_add_permission(self, request: HttpRequest) -> bool:
+        """Django's own rule, which `DecisionAdmin` turns off for every other screen."""
         return admin.ModelAdmin.has_add_permission(self, request)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:

@@ -12,15 +12,17 @@ from typing_extensions import TypedDict
 from accounts.member import member
 from accounts.models import Scope
 from accounts.tokens import TokenAuth
-from backplane.links import absolute
+from backplane.links import absolute, url_for
 from backplane.refusal import Refusal
 from kernelindex_kit.policy.evidence import Outcome
 from kernelindex_kit.policy.notices import Notice
 from reruns.claims import claim_of, is_trusted, why_not_measurable
+from reruns.eligibility import why_not_rerunnable
 from reruns.models import Rerun, State
-from reruns.requesting import request_rerun, why_not_rerunnable
+from reruns.requesting import request_rerun
 from reruns.status import progress_of
 from runs.lookup import run_or_404
+from runs.models import Verdict
 
 router = Router(tags=["reruns"])
 
@@ -44,7 +46,7 @@ class RerunReply(TypedDict):
     id: UUID
     url: str
     runId: UUID
-    # That of the run which it checks.
+    # The standing of the run that it checks.
     standing: list[Notice]
     hardware: str
     state: State
@@ -71,28 +73,29 @@ class ClaimReply(TypedDict):
 @router.post("/runs/{reference}/reruns", auth=TokenAuth(Scope.RERUN), response={202: RerunReply})
 def ask_for_rerun(request: HttpRequest, reference: str) -> Status[RerunReply]:
     """Request a controlled rerun, or join the open one."""
-    return Status(202, _reply(request_rerun(run=run_or_404(reference), user=member(request))))
+    rerun = request_rerun(run=run_or_404(reference), user=member(request))
+    return Status(202, _reply(rerun))
 
 
 @router.get("/runs/{reference}/reruns", response=RerunList)
 def list_reruns(request: HttpRequest, reference: str) -> RerunList:
     """The run's latest 100 reruns, newest first."""
-    found = run_or_404(reference)
-    latest = found.reruns.select_related("verdict", "runner").order_by("-id")[:MOST_LISTED]
-    return {"whyNotRerunnable": why_not_rerunnable(found), "reruns": [_reply(rerun) for rerun in latest]}
+    run = run_or_404(reference)
+    latest = run.reruns.select_related("verdict", "runner").order_by("-id")[:MOST_LISTED]
+    return {"whyNotRerunnable": why_not_rerunnable(run), "reruns": [_reply(rerun) for rerun in latest]}
 
 
 @router.get("/runs/{reference}/claim", response=ClaimReply)
 def get_claim(request: HttpRequest, reference: str) -> ClaimReply:
     """The run as a bundle with its code, which is what `kernelindex-runner reproduce` measures."""
-    found = run_or_404(reference)
-    if obstacle := why_not_measurable(found):
+    run = run_or_404(reference)
+    if obstacle := why_not_measurable(run):
         raise Refusal(obstacle)
     return {
-        "source": str(found.source),
-        "trusted": is_trusted(found),
-        "standing": found.standing.notices,
-        "claim": claim_of(found).document,
+        "source": str(run.source),
+        "trusted": is_trusted(run),
+        "standing": run.standing.notices,
+        "claim": claim_of(run).document,
     }
 
 
@@ -102,10 +105,9 @@ def get_rerun(request: HttpRequest, rerun: UUID) -> RerunReply:
 
 
 def _reply(rerun: Rerun) -> RerunReply:
-    url, verdict = absolute(rerun.get_absolute_url()), rerun.verdict
     return {
         "id": rerun.id,
-        "url": url,
+        "url": absolute(rerun.get_absolute_url()),
         "runId": rerun.run_id,
         "standing": rerun.run.standing.notices,
         "hardware": rerun.hardware_id,
@@ -113,17 +115,19 @@ def _reply(rerun: Rerun) -> RerunReply:
         "detail": progress_of(rerun) if rerun.is_open else rerun.reason,
         "requestedAt": rerun.requested_at,
         "endedAt": rerun.ended_at,
-        "verdict": None
-        if verdict is None
-        else {
-            "outcome": Outcome(verdict.outcome),
-            "reason": verdict.reason,
-            "version": verdict.version,
-            "measuredNs": verdict.measured_ns,
-            "measurementRunId": verdict.measurement_id,
-            "counts": verdict.counts,
-            "operator": verdict.operator,
-            "publicKey": verdict.key_id,
-            "signedResultUrl": f"{url}/result.json",
-        },
+        "verdict": _verdict_reply(rerun, rerun.verdict) if rerun.verdict else None,
+    }
+
+
+def _verdict_reply(rerun: Rerun, verdict: Verdict) -> RerunVerdict:
+    return {
+        "outcome": Outcome(verdict.outcome),
+        "reason": verdict.reason,
+        "version": verdict.version,
+        "measuredNs": verdict.measured_ns,
+        "measurementRunId": verdict.measurement_id,
+        "counts": verdict.counts,
+        "operator": verdict.operator,
+        "publicKey": verdict.key_id,
+        "signedResultUrl": absolute(url_for("signed_result", rerun.pk)),
     }

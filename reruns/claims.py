@@ -11,16 +11,24 @@ from kernelindex_kit.records.conventions import workloads_digest
 from kernelindex_kit.records.job import Claim
 from runs.models import Artifact, Run
 
-_held = prepared(lambda digest: Artifact.objects.held().filter(pk=digest).values_list("pk"))
+_held_artifact = prepared(lambda digest: Artifact.objects.held().filter(pk=digest).values_list("pk"))
 
 
 def claim_of(run: Run) -> Claim:
-    """With the files that the index holds."""
-    group, named = run.group, _named_files(run)
+    """The run's manifests, with those of its files that the index holds."""
+    group = run.group
+    named = _named_files(run)
     held = Artifact.objects.held().in_bulk(named.values())
     files = tuple(held[digest].as_file(role) for role, digest in named.items() if digest in held)
-    measured = group.operation.manifest, group.workload.manifest, run.implementation.manifest
-    return Claim(run.manifest, group.protocol.manifest, group.environment.manifest, *measured, files)
+    return Claim(
+        run.manifest,
+        group.protocol.manifest,
+        group.environment.manifest,
+        group.operation.manifest,
+        group.workload.manifest,
+        run.implementation.manifest,
+        files,
+    )
 
 
 def why_not_measurable(run: Run) -> str:
@@ -31,27 +39,30 @@ def why_not_measurable(run: Run) -> str:
         return "The index does not hold this implementation's source."
     if not claimed_time(run.manifest.spec):
         return "This run claims no passing time that a rerun's samples could be compared with."
-    group = run.group
-    specs = group.operation.manifest.spec, group.workload.manifest.spec, run.implementation.manifest.spec
-    if reason := why_not_runnable(*specs):
+    operation = run.group.operation.manifest.spec
+    workload = run.group.workload.manifest.spec
+    if reason := why_not_runnable(operation, workload, run.implementation.manifest.spec):
         return reason
     for role, digest in _named_files(run).items():
-        if digest != run.implementation.source_digest and not _held(digest):
+        # The standing has answered for the source code, which saves a query.
+        if digest != run.implementation.source_digest and not _held_artifact(digest):
             return f"The index does not hold this run's {role} file."
     return ""
 
 
 def is_trusted(run: Run) -> bool:
+    """Whether its code may run without a moderator reading it first."""
     return run.source.trusted and is_reference_vouched_for(run)
 
 
 def is_reference_vouched_for(run: Run) -> bool:
     """The reference defines what correct means, so one that only submitters have used needs a moderator."""
-    sharing = Run.objects.filter(group__operation__reference_digest=run.group.operation.reference_digest)
-    return sharing.filter(submitter=None).exclude(source__in=(COMMUNITY, RERUNS)).exists()
+    with_same_reference = Run.objects.filter(group__operation__reference_digest=run.group.operation.reference_digest)
+    return with_same_reference.filter(submitter=None).exclude(source__in=(COMMUNITY, RERUNS)).exists()
 
 
 def _named_files(run: Run) -> Mapping[str, str]:
+    """The digest of each file that the run's manifests name, by its role."""
     named = {
         "source": run.implementation.source_digest,
         "reference": run.group.operation.reference_digest,

@@ -1,15 +1,17 @@
 """What a finished rerun's page shows, read from its signed result."""
 
-from typing import Any
+from dataclasses import dataclass
 from uuid import UUID
 
 import orjson
+from django.utils.safestring import SafeString
 
 from accounts.decisions import decisions_on
 from accounts.models import Decision
-from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.hardware import card_of
-from kernelindex_kit.policy.verdict import claimed_time, differences
+from kernelindex_kit.policy.verdict import Difference, claimed_time, differences
+from kernelindex_kit.records.job import Claim
+from kernelindex_kit.records.measurement import Measurement
 from kernelindex_kit.records.signed_result import parse_result
 from reruns.charts import SampleCharts
 from reruns.models import Rerun
@@ -19,43 +21,76 @@ from runs.models import Artifact
 MOST_CHARTED_CASES = 16
 
 
+@dataclass(frozen=True, slots=True)
+class ComparedTime:
+    label: str
+    # Such as "median".
+    statistic: str
+    nanoseconds: float
+    bar: SafeString
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    measurement: Measurement
+    card: str
+    # The claimed time and the measured one, or neither.
+    times: list[ComparedTime]
+    busy_share: str
+    telemetry: list[tuple[str, object]]
+    charts: list[SampleCharts]
+    uncharted_cases: int
+    # Between the claim and the rerun, under "environment" and "protocol".
+    differences: dict[str, list[Difference]]
+    log_is_taken_down: bool
+    verify_command: str
+
+
+def evidence_of(rerun: Rerun) -> Evidence:
+    result = parse_result(orjson.loads(rerun.result.text))
+    claim = result.claim
+    measurement = result.measurement
+    timed_cases = [case for case in measurement["cases"] if case["samplesNs"]]
+    return Evidence(
+        measurement=measurement,
+        card=card_of(measurement["environment"]["hardware"]).name,
+        times=_compared_times(claim, rerun.verdict.measured_ns if rerun.verdict else None),
+        busy_share=f"{measurement['busyShare']:.0%}" if "busyShare" in measurement else "",
+        telemetry=sorted(measurement["telemetry"].items()),
+        charts=[SampleCharts(case["id"], case["samplesNs"]) for case in timed_cases[:MOST_CHARTED_CASES]],
+        uncharted_cases=len(timed_cases[MOST_CHARTED_CASES:]),
+        differences={
+            "environment": differences(claim.environment.spec, measurement["environment"]),
+            "protocol": differences(claim.protocol.spec, measurement["protocol"]),
+        },
+        log_is_taken_down=is_log_taken_down(rerun.pk),
+        verify_command=f"kernelindex-runner verify {rerun.id}.result.json --public-key {result.public_key}",
+    )
+
+
+def _compared_times(claim: Claim, measured_ns: float | None) -> list[ComparedTime]:
+    claimed = claimed_time(claim.run.spec)
+    if not (claimed and measured_ns):
+        return []
+    statistic, claimed_ns = claimed
+    scale = max(claimed_ns, measured_ns)
+    return [
+        ComparedTime("Claimed", statistic, claimed_ns, interval_bar(claimed_ns, None, None, scale=scale)),
+        ComparedTime("Measured", statistic, measured_ns, interval_bar(measured_ns, None, None, scale=scale)),
+    ]
+
+
 def is_log_taken_down(rerun_id: UUID) -> bool:
-    """The signed result holds the log's text, and cannot be shown without it."""
+    """The signed result holds the log's text, so it is withheld along with the log."""
     log = Rerun.objects.filter(pk=rerun_id).values("verdict__measurement__logs_digest")
     return Artifact.objects.filter(pk__in=log, removed_at__isnull=False).exists()
 
 
 def own_cases_of(rerun: Rerun) -> list[Decision]:
-    """What an admin decided about a rerun of a run that they submitted themselves."""
+    """What an admin decided about a rerun, or its verdict, of a run that they submitted themselves."""
     if not rerun.run.submitter_id:
         return []
-    targets = [rerun, rerun.verdict] if rerun.verdict else [rerun]
-    return [decision for target in targets for decision in decisions_on(target).filter(own_case=True)]
-
-
-def evidence_of(rerun: Rerun) -> dict[str, Any]:
-    result = parse_result(orjson.loads(rerun.result.text))
-    claim, measurement = result.claim, result.measurement
-    timed = [case for case in measurement["cases"] if case["samplesNs"]]
-    evidence = {
-        "measurement": measurement,
-        "taken_down": is_log_taken_down(rerun.pk),
-        "card": card_of(measurement["environment"]["hardware"]),
-        "busy": f"{measurement['busyShare']:.0%}" if "busyShare" in measurement else "",
-        "telemetry": sorted(measurement["telemetry"].items()),
-        "charts": [SampleCharts(case["id"], case["samplesNs"]) for case in timed[:MOST_CHARTED_CASES]],
-        "uncharted": max(len(timed) - MOST_CHARTED_CASES, 0),
-        "differences": {
-            "environment": differences(claim.environment.spec, measurement["environment"]),
-            "protocol": differences(claim.protocol.spec, measurement["protocol"]),
-        }.items(),
-    }
-    measured_ns = rerun.verdict.measured_ns if rerun.verdict else None
-    if (claimed := claimed_time(claim.run.spec)) and measured_ns:
-        statistic, claimed_ns = claimed
-        times = {"Claimed": claimed_ns, "Measured": measured_ns}
-        bars = [
-            (name, figure(ns), interval_bar(ns, None, None, scale=max(times.values()))) for name, ns in times.items()
-        ]
-        evidence |= {"statistic": statistic, "bars": bars}
-    return evidence
+    decisions = list(decisions_on(rerun).filter(own_case=True))
+    if rerun.verdict:
+        decisions += decisions_on(rerun.verdict).filter(own_case=True)
+    return decisions

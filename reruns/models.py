@@ -29,7 +29,8 @@ class RunnerQuerySet(models.QuerySet["Runner"]):
         return self.trusted().filter(paused=False, seen_at__gt=timezone.now() - LEASE)
 
     def idle(self) -> "RunnerQuerySet":
-        return self.online().exclude(pk__in=Rerun.objects.filter(state=State.RUNNING).values("runner"))
+        busy = Rerun.objects.filter(state=State.RUNNING).values("runner")
+        return self.online().exclude(pk__in=busy)
 
 
 class Runner(models.Model):
@@ -63,7 +64,13 @@ class Runner(models.Model):
             return "revoked" if self.revoked_at else "not registered here"
         if self.paused:
             return "paused"
-        return "online" if self.seen_at and self.seen_at > timezone.now() - LEASE else "offline"
+        if self.seen_at and self.seen_at > timezone.now() - LEASE:
+            return "online"
+        return "offline"
+
+    @property
+    def is_online(self) -> bool:
+        return self.status == "online"
 
 
 class State(models.TextChoices):
@@ -77,20 +84,22 @@ class State(models.TextChoices):
 
 
 OPEN = (State.REQUESTED, State.APPROVED, State.RUNNING)
+_HAS_LEASE = Q(runner__isnull=False, leased_until__isnull=False) & ~Q(nonce="")
 
 
 class RerunQuerySet(models.QuerySet["Rerun"]):
     def open(self) -> "RerunQuerySet":
         return self.filter(ended_at=None)
 
-    def in_turn(self) -> "RerunQuerySet":
+    def in_queue_order(self) -> "RerunQuerySet":
         """What people asked for goes before what the index queued itself."""
         return self.order_by("-asked_for", "id")
 
     def with_claims(self) -> "RerunQuerySet":
+        """With what a list shows of each: its runner, its verdict, and its run's title and standing."""
         titles = ("run__group__operation", "run__group__gpu", "run__implementation", "run__standing")
-        unused = ("run__text", "run__group__operation__text", "run__implementation__text")
-        return self.select_related("runner", "verdict", *titles).defer(*unused)
+        manifests = ("run__text", "run__group__operation__text", "run__implementation__text")
+        return self.select_related("runner", "verdict", *titles).defer(*manifests)
 
 
 class Rerun(models.Model):
@@ -103,6 +112,7 @@ class Rerun(models.Model):
     # Why it was declined or cancelled, or why it failed. It is public.
     reason = models.TextField(blank=True)
     requesters = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="reruns", blank=True)
+    # Someone has asked for it, even if they have since left. It then goes ahead of the automatic ones.
     asked_for = models.BooleanField(default=False)
     # The index queued it, so it stays when its last requester withdraws.
     automatic = models.BooleanField(default=False)
@@ -112,6 +122,7 @@ class Rerun(models.Model):
     ended_at = models.DateTimeField(null=True, blank=True)
 
     runner = models.ForeignKey(Runner, models.PROTECT, null=True, blank=True, related_name="reruns")
+    # Random for each lease, and signed with the result, so that a result belongs to one attempt.
     nonce = models.CharField(max_length=32, blank=True)
     leased_until = models.DateTimeField(null=True, blank=True)
     lost_leases = models.PositiveSmallIntegerField(default=0)
@@ -137,7 +148,7 @@ class Rerun(models.Model):
                 condition=Q(state=State.FINISHED) ^ Q(verdict__isnull=True), name="finished_with_verdict"
             ),
             models.CheckConstraint(
-                condition=~Q(state=State.RUNNING) | Q(runner__isnull=False, leased_until__isnull=False) & ~Q(nonce=""),
+                condition=~Q(state=State.RUNNING) | _HAS_LEASE,
                 name="running_under_lease",
             ),
         ]

@@ -1,3 +1,5 @@
+"""Deriving the hardware of reruns and runners again, after a change to the rules."""
+
 from django.db.models import F, OuterRef, Subquery
 
 from backplane.locks import lock_scopes
@@ -9,11 +11,12 @@ from runs.publishing.lock import catalog_lock
 
 
 def rederive_hardware() -> None:
-    """When a name turns out to be another spelling of a card, its reruns and runners follow its groups there."""
+    """When two names turn out to mean one card, the runs of one move to the other. Reruns and runners move too."""
     with catalog_lock():
         card_of_run = Subquery(Run.objects.filter(pk=OuterRef("run")).values("group__gpu"))
         misplaced = Rerun.objects.exclude(hardware=F("run__group__gpu"))
-        lock_scopes(*map(run_scope, misplaced.values_list("run", flat=True)))
+        scopes = [run_scope(run_id) for run_id in misplaced.values_list("run", flat=True)]
+        lock_scopes(*scopes)
         misplaced.update(hardware=card_of_run)
         for hardware in set(Runner.objects.values_list("hardware", flat=True)):
             card = card_named(hardware)

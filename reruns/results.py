@@ -1,4 +1,4 @@
-"""Taking a signed result: its run, its verdict and the claim's level, all or nothing."""
+"""Taking a signed result: publishing its measurement and storing its verdict, in one transaction."""
 
 from datetime import datetime
 from typing import Any
@@ -14,7 +14,7 @@ from kernelindex_kit.records.signed_result import RerunResult, parse_result
 from reruns.claims import is_trusted
 from reruns.leases import require_lease
 from reruns.models import Rerun, Runner, SignedResult, State
-from reruns.states import changing, move
+from reruns.states import locked_in_state, set_state
 from runs.models import Run, Verdict
 from runs.publishing.lock import catalog_lock
 from runs.publishing.publish import publish
@@ -28,36 +28,38 @@ def accept_result(*, document: Any) -> Rerun:
         runner = Runner.objects.trusted().filter(public_key=result.public_key).first()
         if not runner:
             raise Refusal("The key that signed this result is not registered, or has been revoked.", status=403)
-        if not (rerun := Rerun.objects.filter(pk=result.job).first()):
+        rerun = Rerun.objects.filter(pk=result.job).first()
+        if not rerun:
             raise Refusal("The index has no such job.", status=404)
         if SignedResult.objects.filter(rerun=rerun, text=result.text).exists():
             return rerun
-        with changing(rerun, State.RUNNING):
+        with locked_in_state(rerun, State.RUNNING):
             require_lease(rerun, runner, result.nonce)
             if result.claim.run.digest != rerun.run.digest:
                 raise Refusal("This result is for another claim than the job's.")
             if not (result.measurement["sandboxed"] or is_trusted(rerun.run)):
                 raise Refusal("Untrusted code must be measured in the sandbox.")
-            if bundle := own_bundle(result):
+            if bundle := measured_bundle(result):
                 publish([bundle], source=RERUNS)
-            decide(rerun, result, runner)
-            move(rerun, State.FINISHED)
+            store_verdict(rerun, result, runner)
+            set_state(rerun, State.FINISHED)
             SignedResult.objects.create(rerun=rerun, text=result.text)
         wake("reruns.fill_idle_runners")
     return rerun
 
 
-def own_bundle(result: RerunResult) -> Bundle | None:
-    """The measurement as a run. There is none where something else ran: these manifests would misname it."""
+def measured_bundle(result: RerunResult) -> Bundle | None:
+    """The measurement, as a run of its own. None if what ran was not what the claim's manifests describe."""
     claim = result.claim
     if judge(claim, result.measurement).mismatched:
         return None
     return bundle_of(result.measurement, claim.operation, claim.workload, claim.implementation)
 
 
-def decide(rerun: Rerun, result: RerunResult, runner: Runner) -> None:
+def store_verdict(rerun: Rerun, result: RerunResult, runner: Runner) -> None:
     """Store the verdict, and put what it found on `rerun` for the caller to save."""
-    judgement, bundle = judge(result.claim, result.measurement), own_bundle(result)
+    judgement = judge(result.claim, result.measurement)
+    bundle = measured_bundle(result)
     verdict = Verdict(
         run=rerun.run,
         measurement=Run.objects.filter(digest=bundle.run.digest).first() if bundle else None,
@@ -78,7 +80,8 @@ def decide(rerun: Rerun, result: RerunResult, runner: Runner) -> None:
 
 def review_verdict(*, verdict: Verdict, overruled: bool, actor: User, reason: str) -> None:
     with catalog_lock():
-        # Striking out a near miss would let a moderator make a run Verified by hand.
-        if not Rerun.objects.filter(verdict=verdict, contestable=True).update(reviewed=True):
+        # If any verdict could be overruled, a moderator could strike out near misses until a run was Verified.
+        contestable = Rerun.objects.filter(verdict=verdict, contestable=True)
+        if not contestable.update(reviewed=True):
             raise Refusal("Only a verdict of incorrect or far slower, or one where something else ran, is reviewed.")
         overrule_verdict(verdict=verdict, overruled=overruled, actor=actor, reason=reason)

@@ -26,7 +26,7 @@ from reruns.models import Rerun, Runner
 from reruns.results import accept_result
 
 MOST_CLOCK_SKEW = 300
-_HEADER = re.compile(r"Runner ([0-9a-f]{64}) ([0-9]{1,12}) ([0-9a-f]{128})")
+_AUTHORIZATION = re.compile(r"Runner (?P<key>[0-9a-f]{64}) (?P<time>[0-9]{1,12}) (?P<signature>[0-9a-f]{128})")
 
 
 class _Heartbeat(TypedDict):
@@ -39,17 +39,21 @@ class _Failure(TypedDict):
     reason: Text2000
 
 
-_HEARTBEAT, _FAILURE = TypeAdapter(_Heartbeat), TypeAdapter(_Failure)
+_HEARTBEAT = TypeAdapter(_Heartbeat)
+_FAILURE = TypeAdapter(_Failure)
 
 
 def _endpoint(answer: Callable[..., dict[str, Any]]) -> Callable[..., HttpResponse]:
+    """Make a view of `answer`, which is given the runner that signed the request and the body as JSON."""
+
     @csrf_exempt
     @require_POST
     @wraps(answer)
     def view(request: HttpRequest, **path: UUID) -> HttpResponse:
         runner = _signer(request)
         try:
-            return JsonResponse(answer(runner, orjson.loads(request.body), **path))
+            body = orjson.loads(request.body)
+            return JsonResponse(answer(runner, body, **path))
         except (RecordError, orjson.JSONDecodeError) as error:
             raise Refusal(str(error), status=422) from None
 
@@ -57,12 +61,18 @@ def _endpoint(answer: Callable[..., dict[str, Any]]) -> Callable[..., HttpRespon
 
 
 def _signer(request: HttpRequest) -> Runner:
-    header = _HEADER.fullmatch(request.headers.get("Authorization", ""))
-    if not header or not is_signed(request_message(request.path, request.body, int(header[2])), header[3], header[1]):
-        raise Refusal("This request needs a runner's signature.", status=401)
-    if abs(time.time() - int(header[2])) > MOST_CLOCK_SKEW:
+    unsigned = Refusal("This request needs a runner's signature.", status=401)
+    header = _AUTHORIZATION.fullmatch(request.headers.get("Authorization", ""))
+    if not header:
+        raise unsigned
+    signed_at = int(header["time"])
+    message = request_message(request.path, request.body, signed_at)
+    if not is_signed(message, header["signature"], header["key"]):
+        raise unsigned
+    if abs(time.time() - signed_at) > MOST_CLOCK_SKEW:
         raise Refusal(f"The runner's clock is more than {MOST_CLOCK_SKEW} s from the index's.", status=401)
-    if not (runner := Runner.objects.trusted().filter(public_key=header[1]).first()):
+    runner = Runner.objects.trusted().filter(public_key=header["key"]).first()
+    if not runner:
         raise Refusal("This key is not registered, or has been revoked.", status=403)
     return runner
 
@@ -70,22 +80,27 @@ def _signer(request: HttpRequest) -> Runner:
 @_endpoint
 def heartbeat(runner: Runner, body: Any) -> dict[str, Any]:
     beat = validate(_HEARTBEAT, body)
-    holds = "nonce" in beat and record_heartbeat(runner=runner, nonce=beat["nonce"])
-    return {"hardware": runner.hardware, "holdsLease": holds}
+    holds_lease = False
+    if "nonce" in beat:
+        holds_lease = record_heartbeat(runner=runner, nonce=beat["nonce"])
+    return {"hardware": runner.hardware, "holdsLease": holds_lease}
 
 
 @_endpoint
 def claim(runner: Runner, body: Any, job: UUID) -> dict[str, Any]:
-    return claim_job(rerun=get_object_or_404(Rerun, pk=job), runner=runner).document
+    rerun = get_object_or_404(Rerun, pk=job)
+    return claim_job(rerun=rerun, runner=runner).document
 
 
 @_endpoint
 def failure(runner: Runner, body: Any, job: UUID) -> dict[str, Any]:
-    fail_job(rerun=get_object_or_404(Rerun, pk=job), runner=runner, **validate(_FAILURE, body))
+    rerun = get_object_or_404(Rerun, pk=job)
+    failed = validate(_FAILURE, body)
+    fail_job(rerun=rerun, runner=runner, nonce=failed["nonce"], reason=failed["reason"])
     return {}
 
 
 @_endpoint
 def result(runner: Runner, body: Any) -> dict[str, Any]:
     verdict = accept_result(document=body).verdict
-    return {"verdict": verdict and verdict.outcome}
+    return {"verdict": verdict.outcome if verdict else None}

@@ -10,7 +10,7 @@ from accounts.decisions import record_decision
 from accounts.models import User
 from backplane.refusal import Refusal
 from kernelindex_kit.records.signatures import PUBLIC_KEY
-from reruns.leases import take_back
+from reruns.leases import end_leases
 from reruns.models import Rerun, Runner
 from runs.models import Verdict
 from runs.publishing.lock import catalog_lock
@@ -19,8 +19,10 @@ from runs.publishing.verdicts import trust_key
 
 def register_runner(*, name: str, operator: str, public_key: str, hardware: str, keep_busy: bool = True) -> Runner:
     """For a known key this replaces the details, and the results that were imported under it start to count."""
+    name = name.strip()
     # One spelling for each operator, or one operator could pass for the two that Replicated needs.
-    name, operator, public_key = name.strip(), " ".join(operator.lower().split()), public_key.strip().lower()
+    operator = " ".join(operator.lower().split())
+    public_key = public_key.strip().lower()
     if not all(0 < len(text) <= 100 and text.isprintable() for text in (name, operator)):
         raise Refusal("A runner needs a name and an operator, each of at most 100 characters.", status=400)
     if not re.fullmatch(PUBLIC_KEY, public_key):
@@ -29,11 +31,15 @@ def register_runner(*, name: str, operator: str, public_key: str, hardware: str,
         raise Refusal(
             "A hardware class is a slug such as nvidia-h200, as `kernelindex-runner doctor` prints.", status=400
         )
+
     with catalog_lock():
         runner = Runner.objects.filter(public_key=public_key).first() or Runner(public_key=public_key)
         if runner.revoked_at:
             raise Refusal("This key has been revoked. Make a new one, or reinstate its runner.")
-        runner.name, runner.operator, runner.hardware, runner.keep_busy = name, operator, hardware, keep_busy
+        runner.name = name
+        runner.operator = operator
+        runner.hardware = hardware
+        runner.keep_busy = keep_busy
         runner.registered_at = runner.registered_at or timezone.now()
         runner.save()
         Verdict.objects.filter(key_id=public_key).update(operator=operator)
@@ -51,9 +57,8 @@ def pause_runner(*, runner: Runner, paused: bool, actor: User, reason: str) -> N
 
 def revoke_runner(*, runner: Runner, revoked: bool, actor: User, reason: str) -> None:
     with catalog_lock():
-        decision = record_decision(
-            actor=actor, action="revoke" if revoked else "reinstate", target=runner, reason=reason
-        )
+        action = "revoke" if revoked else "reinstate"
+        decision = record_decision(actor=actor, action=action, target=runner, reason=reason)
         set_revocation(runner, decision.made_at if revoked else None)
 
 
@@ -63,4 +68,4 @@ def set_revocation(runner: Runner, revoked_at: datetime | None) -> None:
     runner.refresh_from_db()
     trust_key(key_id=runner.public_key, trusted=runner.trusted)
     if revoked_at:
-        take_back(Rerun.objects.filter(runner=runner))
+        end_leases(Rerun.objects.filter(runner=runner))

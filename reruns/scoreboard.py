@@ -1,7 +1,7 @@
 """How many claims were reproduced, for each source and GPU."""
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from django.db.models import Count, Q
 
@@ -9,33 +9,53 @@ from backplane.stamps import CATALOG, read_stamps
 from kernelindex_kit.policy.evidence import Level, Outcome
 from runs.models import Gpu, Source, Verdict
 
-_COUNTED = {
-    "rerun": Q(),
-    "verified": Q(run__standing__evidence__gte=Level.VERIFIED),
-    "slower": Q(outcome=Outcome.SLOWER),
-    "faster": Q(outcome=Outcome.FASTER),
-    "incorrect": Q(outcome=Outcome.INCORRECT),
-    "undecided": Q(outcome__in=(Outcome.INCONCLUSIVE, Outcome.OTHER_HARDWARE)),
-}
 
+@dataclass(frozen=True, slots=True)
+class Score:
+    """Counts of runs. One with several verdicts is counted under each of their outcomes."""
 
-class Score(NamedTuple):
     source: Source
     gpu: Gpu
-    # Of runs, in the order of `_COUNTED`. A run with several verdicts is counted under each.
-    counts: list[int]
+    judged: int
+    verified: int
+    slower: int
+    faster: int
+    incorrect: int
+    undecided: int
 
 
 def scoreboard() -> list[Score]:
-    return _scoreboard(read_stamps(CATALOG)[CATALOG])
+    return _scoreboard(catalog_stamp=read_stamps(CATALOG)[CATALOG])
 
 
 @lru_cache(maxsize=1)
 def _scoreboard(catalog_stamp: int) -> list[Score]:
-    counts = {f"{name}_runs": Count("run", distinct=True, filter=which) for name, which in _COUNTED.items()}
-    verdicts = Verdict.objects.counting()
-    by = ("run__source", "run__group__gpu")
-    rows = verdicts.values_list(*by).annotate(**counts).order_by(*by)
-    gpus = Gpu.objects.in_bulk({row[1] for row in rows})
-    sources = Source.objects.in_bulk({row[0] for row in rows})
-    return [Score(sources[source], gpus[gpu], numbers) for source, gpu, *numbers in rows]
+    """The stamp is only the cache's key, so the counts are taken again whenever the catalog has changed."""
+    by_source_and_gpu = Verdict.objects.counting().values("run__source", "run__group__gpu")
+    rows = by_source_and_gpu.order_by("run__source", "run__group__gpu").annotate(
+        judged=Count("run", distinct=True),
+        verified=_runs_where(Q(run__standing__evidence__gte=Level.VERIFIED)),
+        slower=_runs_where(Q(outcome=Outcome.SLOWER)),
+        faster=_runs_where(Q(outcome=Outcome.FASTER)),
+        incorrect=_runs_where(Q(outcome=Outcome.INCORRECT)),
+        undecided=_runs_where(Q(outcome__in=(Outcome.INCONCLUSIVE, Outcome.OTHER_HARDWARE))),
+    )
+    sources = Source.objects.in_bulk({row["run__source"] for row in rows})
+    gpus = Gpu.objects.in_bulk({row["run__group__gpu"] for row in rows})
+    return [
+        Score(
+            source=sources[row["run__source"]],
+            gpu=gpus[row["run__group__gpu"]],
+            judged=row["judged"],
+            verified=row["verified"],
+            slower=row["slower"],
+            faster=row["faster"],
+            incorrect=row["incorrect"],
+            undecided=row["undecided"],
+        )
+        for row in rows
+    ]
+
+
+def _runs_where(condition: Q) -> Count:
+    return Count("run", distinct=True, filter=condition)

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from accounts.mail import queue_mail
+from backplane.links import absolute
 from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
 from backplane.wakeups import wake
-from kernelindex_kit.policy.notices import in_full
 from kernelindex_kit.records.job import RUN_JOB, queue_of
 from reruns.models import OPEN, Rerun, State
 from runs.following import tell_followers
+from runs.mail import body_with_standing
 from runs.models import Standing
 from runs.models.runs import run_scope
 
 
 @contextmanager
-def changing(rerun: Rerun, *states: State) -> Iterator[None]:
+def locked_in_state(rerun: Rerun, *states: State) -> Iterator[None]:
     """A transaction in which `rerun` is up to date and in one of `states`. It holds its run's lock."""
     with transaction.atomic():
         lock_scopes(run_scope(rerun.run_id))
@@ -30,17 +30,19 @@ def changing(rerun: Rerun, *states: State) -> Iterator[None]:
         yield
 
 
-def move(rerun: Rerun, state: State, reason: str = "") -> None:
-    """Call it inside `changing`."""
-    rerun.state, rerun.reason = state, reason
+def set_state(rerun: Rerun, state: State, reason: str = "") -> None:
+    """Save the rerun in its new state, and queue it or tell of its end. Call it while holding its run's lock."""
+    rerun.state = state
+    rerun.reason = reason
     rerun.ended_at = None if state in OPEN else timezone.now()
     if state != State.RUNNING:
-        rerun.nonce, rerun.leased_until = "", None
+        rerun.nonce = ""
+        rerun.leased_until = None
     if state in (State.REQUESTED, State.APPROVED):
         rerun.runner = None
     rerun.save()
     if not rerun.is_open:
-        _tell(rerun)
+        _announce_end(rerun)
     elif state == State.APPROVED and rerun.asked_for:
         # The index's own reruns are sent one at a time, by the sweep, so that people's requests can overtake them.
         send_to_queue(rerun)
@@ -50,13 +52,14 @@ def send_to_queue(rerun: Rerun) -> None:
     wake(RUN_JOB, str(rerun.id), queue=queue_of(rerun.hardware_id))
 
 
-def _tell(rerun: Rerun) -> None:
+def _announce_end(rerun: Rerun) -> None:
     verdict = rerun.verdict
     subject = f"Rerun {rerun.state}: {rerun.run}"
     news = f"{verdict.get_outcome_display()}. {verdict.reason}" if verdict else rerun.reason
+    # Read afresh, since the verdict may just have changed it.
     notices = Standing.objects.get(run=rerun.run_id).notices
-    paragraphs = [subject, news, in_full(notices), f"{settings.SITE_URL}{rerun.get_absolute_url()}"]
-    body = "\n\n".join(filter(None, paragraphs))
+    body = body_with_standing(subject, news, notices=notices, url=absolute(rerun.get_absolute_url()))
+
     concerned = set(rerun.requesters.all())
     if rerun.contestable and rerun.run.submitter:
         concerned.add(rerun.run.submitter)

@@ -1,3 +1,5 @@
+"""The pages of reruns, and the buttons in a run's section of them."""
+
 from collections.abc import Callable
 from uuid import UUID
 
@@ -8,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.member import member
 from accounts.visitors import is_htmx, sign_in_first
+from backplane.links import url_for
 from backplane.paging import PAGE_SIZE, Pager
 from backplane.refusal import Refusal
 from backplane.stamps import cacheable, depends_on, do_not_cache
@@ -15,7 +18,8 @@ from reruns.evidence import evidence_of, is_log_taken_down
 from reruns.models import Rerun, Runner, SignedResult, State
 from reruns.requesting import request_rerun, withdraw_request
 from reruns.scoreboard import scoreboard
-from reruns.status import fingerprint, open_rerun_of, progress_of, section_of
+from reruns.section import section_of
+from reruns.status import open_rerun_of, progress_of
 from runs.lookup import run_or_404
 from runs.models import Gpu, Run
 from runs.models.runs import run_scope
@@ -25,14 +29,14 @@ _ENDED = Pager[Rerun](Rerun.objects.with_claims().filter(ended_at__isnull=False)
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
-    queue = list(Rerun.objects.with_claims().open().in_turn()[:PAGE_SIZE])
+    queue = list(Rerun.objects.with_claims().open().in_queue_order()[:PAGE_SIZE])
     card = Subquery(Gpu.objects.filter(pk=OuterRef("hardware")).values("name"))
     runners = list(Runner.objects.filter(registered_at__isnull=False).annotate(card=card).order_by("name"))
     context = {
         "queue": queue,
-        "waiting": len(queue) if len(queue) < PAGE_SIZE else Rerun.objects.open().count(),
+        "open_count": len(queue) if len(queue) < PAGE_SIZE else Rerun.objects.open().count(),
         "runners": runners,
-        "online": sum(runner.status == "online" for runner in runners),
+        "online_count": sum(runner.is_online for runner in runners),
         "scores": scoreboard(),
         "ended": _ENDED.page(request.GET.get("page"), id__lt=_before(request)),
     }
@@ -40,8 +44,10 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _before(request: HttpRequest) -> UUID | None:
+    if "before" not in request.GET:
+        return None
     try:
-        return UUID(request.GET["before"]) if "before" in request.GET else None
+        return UUID(request.GET["before"])
     except ValueError:
         raise Refusal("“before” must be a rerun's id.", status=400) from None
 
@@ -57,56 +63,69 @@ def rerun_page(request: HttpRequest, rerun_id: UUID) -> HttpResponse:
     if rerun.run.submitter_id:
         # The page then reads the log of decisions, which renews no stamp.
         do_not_cache(request)
-    if rerun.state == State.FINISHED:
-        context = evidence_of(rerun)
-    else:
+    is_finished = rerun.state == State.FINISHED
+    if not is_finished:
         do_not_cache(request)
-        context = {"progress": progress_of(rerun) if rerun.is_open else ""}
-    return render(request, "reruns/rerun.html", {"rerun": rerun, "run": rerun.run, "verdict": rerun.verdict, **context})
+
+    context = {
+        "rerun": rerun,
+        "run": rerun.run,
+        "verdict": rerun.verdict,
+        "progress": progress_of(rerun) if rerun.is_open else "",
+        "evidence": evidence_of(rerun) if is_finished else None,
+    }
+    return render(request, "reruns/rerun.html", context)
 
 
 @require_safe
 def signed_result(request: HttpRequest, rerun_id: UUID) -> HttpResponse:
     if is_log_taken_down(rerun_id):
         raise Refusal("This result holds a log that has been taken down.", status=410)
+    signed = get_object_or_404(SignedResult, pk=rerun_id)
     headers = {"Content-Disposition": f'attachment; filename="{rerun_id}.result.json"'}
-    return HttpResponse(get_object_or_404(SignedResult, pk=rerun_id).text, "application/json", headers=headers)
+    return HttpResponse(signed.text, "application/json", headers=headers)
 
 
 @require_safe
 def poll(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    """Nothing while the status is as `seen`, and then the run's page, whose level may have changed with it."""
-    rerun = open_rerun_of(run_id)
-    if rerun and request.GET.get("seen") == fingerprint(rerun, progress_of(rerun)):
+    """Answer 204 while the status is as `seen`. Then lead to the run's page, since its level may have changed."""
+    still_open = open_rerun_of(run_id)
+    if still_open and still_open.fingerprint == request.GET.get("seen"):
         return HttpResponse(status=204)
-    return redirect(f"/runs/{run_id}#reruns")
+    return redirect(url_for("run", run_id, fragment="reruns"))
 
 
 @require_POST
 def ask(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = run_or_404(str(run_id))
-    return _in_section(request, run, lambda: request_rerun(run=run, user=member(request)))
+    return _write_and_show_section(request, run, lambda: request_rerun(run=run, user=member(request)))
 
 
 @require_POST
 def withdraw(request: HttpRequest, rerun_id: UUID) -> HttpResponse:
     rerun = get_object_or_404(Rerun, pk=rerun_id)
-    return _in_section(request, rerun.run, lambda: withdraw_request(rerun=rerun, user=member(request)))
+    return _write_and_show_section(request, rerun.run, lambda: withdraw_request(rerun=rerun, user=member(request)))
 
 
-def _in_section(request: HttpRequest, run: Run, write: Callable[[], object]) -> HttpResponse:
-    """Make a signed-in user's change, and show the section in place or on the run's page."""
-    section = f"{run.get_absolute_url()}#reruns"
+def _write_and_show_section(request: HttpRequest, run: Run, write: Callable[[], object]) -> HttpResponse:
+    """Make a signed-in user's change, and show the section: alone to htmx, and otherwise on the run's page."""
+    section_url = url_for("run", run.pk, fragment="reruns")
     if not request.user.is_authenticated:
-        return sign_in_first(request, section)
+        return sign_in_first(request, section_url)
     try:
         write()
     except Refusal as refusal:
         if not is_htmx(request):
             raise
-        # htmx shows only these two statuses in place.
+        # htmx is set to show a 409 or a 429, but would drop a 403.
         status = 429 if refusal.retry_after else 409
-        return render(request, "reruns/section.html", section_of(request, run) | {"refusal": refusal}, status=status)
+        return _render_section(request, run, refusal=str(refusal), status=status)
     if is_htmx(request):
-        return render(request, "reruns/section.html", section_of(request, run))
-    return redirect(section)
+        return _render_section(request, run)
+    return redirect(section_url)
+
+
+def _render_section(request: HttpRequest, run: Run, *, refusal: str = "", status: int = 200) -> HttpResponse:
+    section = section_of(request, run)
+    section.refusal = refusal
+    return render(request, "reruns/section.html", {"run": run, "section": section}, status=status)

@@ -1,12 +1,15 @@
+"""Reruns on any page: the section on a run's, and a rerun's badge."""
+
 from typing import Any
 
+from backplane.templating import render_cached
 from django import template
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from reruns.evidence import own_cases_of
 from reruns.models import Rerun
-from reruns.status import badge_of, section_of
+from reruns.section import section_of
+from reruns.status import badge_of
 from runs.models import Run
 
 register = template.Library()
@@ -14,7 +17,7 @@ register = template.Library()
 
 @register.inclusion_tag("reruns/section.html", takes_context=True)
 def rerun_section(context: template.Context, run: Run) -> dict[str, Any]:
-    return section_of(context["request"], run)
+    return {"run": run, "section": section_of(context["request"], run)}
 
 
 @register.inclusion_tag("reruns/own_cases.html")
@@ -24,4 +27,4 @@ def own_cases(rerun: Rerun) -> dict[str, Any]:
 
 @register.filter
 def rerun_badge(rerun: Rerun) -> SafeString:
-    return format_html('<span class="badge {1}">{0}</span>', *badge_of(rerun))
+    return render_cached("reruns/badge.html", badge=badge_of(rerun))

@@ -9,8 +9,9 @@ from accounts.models import Mail
 from backplane.refusal import Refusal
 from kernelindex_kit.records.bundle import History
 from kernelindex_kit.records.manifest import RUN
+from reruns.approval import approve_rerun
 from reruns.models import Rerun
-from reruns.requesting import approve_rerun, request_rerun
+from reruns.requesting import request_rerun
 from reruns.results import review_verdict
 from reruns.runners import revoke_runner
 from runs.models import Artifact, Run

@@ -105,7 +105,9 @@ def test_the_overview_counts_claims_and_takes_a_fixed_number_of_queries(
     rerun_fully(publish_claim(2000, candidate=wrong), runner, check="failed")
     request_rerun(run=publish_claim(3000), user=user)
     record_heartbeat(runner=runner, nonce="")
-    assert [score.counts for score in scoreboard()] == [[3, 1, 1, 0, 1, 0]]
+    [score] = scoreboard()
+    assert (score.judged, score.verified, score.slower) == (3, 1, 1)
+    assert (score.faster, score.incorrect, score.undecided) == (0, 1, 0)
     with django_assert_max_num_queries(5):
         page = client.get("/reruns").text
     assert "Queue: 1 open" in page

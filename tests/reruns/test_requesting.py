@@ -6,17 +6,11 @@ from django.utils import timezone
 from accounts.models import Decision, Mail
 from backplane.refusal import Refusal
 from reruns import requesting
+from reruns.approval import approve_rerun, decline_rerun, reopen_rerun
+from reruns.eligibility import why_not_rerunnable
 from reruns.leases import claim_job
 from reruns.models import Rerun
-from reruns.requesting import (
-    approve_rerun,
-    decline_rerun,
-    open_rerun,
-    reopen_rerun,
-    request_rerun,
-    why_not_rerunnable,
-    withdraw_request,
-)
+from reruns.requesting import open_rerun, request_rerun, withdraw_request
 from runs.models import Artifact, Source
 from runs.publishing.corrections import retract_run, take_down_artifact
 from tests.records import fresh, make_run, make_user

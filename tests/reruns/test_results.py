@@ -10,10 +10,11 @@ from backplane.refusal import Refusal
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.signed_result import sign_result
 from reruns import results
+from reruns.approval import approve_rerun, cancel_rerun
 from reruns.claims import claim_of
-from reruns.leases import claim_job, take_back
+from reruns.leases import claim_job, end_leases
 from reruns.models import Rerun, SignedResult
-from reruns.requesting import approve_rerun, cancel_rerun, request_rerun
+from reruns.requesting import request_rerun
 from reruns.results import accept_result, review_verdict
 from reruns.runners import register_runner, revoke_runner
 from runs.models import Follow, Run, Verdict
@@ -118,7 +119,7 @@ def test_a_result_after_a_cancel_changes_nothing(run, runner, admin):
 
 def test_a_result_fits_only_its_own_lease_runner_and_claim(run, runner):
     rerun, earlier = start_job(run, runner)
-    take_back(Rerun.objects.all())
+    end_leases(Rerun.objects.all())
     job = claim_job(rerun=rerun, runner=runner)
     easier = claim_of(publish_claim(9_000_000))
     for misfit in (
@@ -146,7 +147,7 @@ def test_untrusted_code_measured_without_the_sandbox_is_refused(submitted, runne
 
 
 def test_a_fault_half_way_leaves_nothing(run, runner, monkeypatch):
-    monkeypatch.setattr(results, "move", lambda *_: 1 / 0)
+    monkeypatch.setattr(results, "set_state", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         rerun_fully(run, runner)
     assert nothing_was_stored()

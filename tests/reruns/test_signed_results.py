@@ -6,10 +6,11 @@ from django.db import transaction
 
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.signed_result import parse_result
+from reruns.auditing import audit_results
 from reruns.models import Rerun, Runner
-from reruns.results import own_bundle, review_verdict
+from reruns.results import measured_bundle, review_verdict
 from reruns.runners import register_runner, revoke_runner
-from reruns.signed_results import audit_results, import_result_row, result_rows
+from reruns.signed_results import import_result_row, result_rows
 from runs.models import Verdict
 from runs.publishing.publish import publish
 from tests.records import fresh, make_verdict
@@ -25,7 +26,7 @@ def elsewhere():
         yield rows
         rows += json.loads(json.dumps(list(result_rows())))
         transaction.set_rollback(True)
-    publish([own_bundle(parse_result(row["signed"])) for row in rows], source="reruns")
+    publish([measured_bundle(parse_result(row["signed"])) for row in rows], source="reruns")
 
 
 def trust(runner, operator="peer"):

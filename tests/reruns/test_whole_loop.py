@@ -21,7 +21,7 @@ for number in range(100):
 APPROVE = """
 from accounts.models import User
 from reruns.models import Rerun
-from reruns.requesting import approve_rerun
+from reruns.approval import approve_rerun
 approve_rerun(rerun=Rerun.objects.get(state="requested"), actor=User.objects.get(username="admin"), reason="Read it")
 """
 

@@ -19,15 +19,21 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, paths: list[Path], **options: Any) -> None:
-        files = [file for path in paths for file in (sorted(path.glob("*.result.json")) if path.is_dir() else [path])]
+        files = []
+        for path in paths:
+            files += sorted(path.glob("*.result.json")) if path.is_dir() else [path]
         if not files:
             raise CommandError("No *.result.json file is there.")
         refused = 0
         for file in files:
             try:
                 rerun = read_file(file, lambda document: accept_result(document=document))
-            except (RecordError, Refusal) as error:
-                self.stderr.write(f"{file}: {error}" if isinstance(error, Refusal) else str(error))
+            except RecordError as error:
+                # It names its file already.
+                self.stderr.write(str(error))
+                refused += 1
+            except Refusal as refusal:
+                self.stderr.write(f"{file}: {refusal}")
                 refused += 1
             else:
                 self.stdout.write(f"{file}: {rerun.verdict}")

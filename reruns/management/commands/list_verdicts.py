@@ -15,17 +15,22 @@ class Command(BaseCommand):
         parser.add_argument("source", help="a source's slug, such as kernelbench")
 
     def handle(self, *, source: str, **options: Any) -> None:
-        reruns = Rerun.objects.filter(run__source=source, verdict__trusted=True, verdict__overruled=False)
-        rows = [
-            (f"{rerun.run.group.operation}: {rerun.run.implementation}", str(rerun.run.group.gpu), verdict)
-            for rerun in reruns.with_claims().order_by("id")
-            if (verdict := rerun.verdict)
-        ]
-        if not rows:
+        counting = Rerun.objects.filter(run__source=source, verdict__trusted=True, verdict__overruled=False)
+        reruns = list(counting.with_claims().order_by("id"))
+        if not reruns:
             raise CommandError(f"No run of the source “{source}” has a verdict.")
-        self.stdout.write("| run | claimed on | verdict | why |\n|---|---|---|---|")
-        for run, card, verdict in rows:
-            cells = (run, card, verdict.get_outcome_display(), verdict.reason)
-            self.stdout.write(f"| {' | '.join(map(markdown_text, cells))} |")
-        totals = Counter(verdict.get_outcome_display().lower() for *_, verdict in rows)
-        self.stdout.write(f"\nIn all: {', '.join(f'{count:,} {name}' for name, count in totals.most_common())}.")
+
+        self.stdout.write("| run | claimed on | verdict | why |")
+        self.stdout.write("|---|---|---|---|")
+        totals: Counter[str] = Counter()
+        for rerun in reruns:
+            assert rerun.verdict
+            run = rerun.run
+            outcome = rerun.verdict.get_outcome_display()
+            cells = [f"{run.group.operation}: {run.implementation}", str(run.group.gpu), outcome, rerun.verdict.reason]
+            row = " | ".join(markdown_text(cell) for cell in cells)
+            self.stdout.write(f"| {row} |")
+            totals[outcome.lower()] += 1
+
+        summary = ", ".join(f"{count:,} {outcome}" for outcome, count in totals.most_common())
+        self.stdout.write(f"\nIn all: {summary}.")

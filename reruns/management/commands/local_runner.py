@@ -13,6 +13,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
+from backplane.links import absolute, url_for
 from backplane.refusal import Refusal
 from kernelindex_kit.policy.hardware import CPU_VENDOR
 from kernelindex_kit.policy.sources import EXAMPLES
@@ -37,24 +38,31 @@ class Command(BaseCommand):
 
     def handle(self, *, device: str, threads: str | None, examples: Path, **options: Any) -> None:
         try:
-            httpx.get(f"{settings.SITE_URL}/healthz", timeout=30)
+            httpx.get(absolute(url_for("healthz")), timeout=30)
         except httpx.HTTPError:
             raise CommandError(f"No index answers at {settings.SITE_URL}. Start it first, with `make run`.") from None
-        machine = ["--device", device, *(["--threads", threads] if threads else [])]
+
+        machine = ["--device", device]
+        if threads:
+            machine += ["--threads", threads]
         key = ["--key", str(settings.DATA_DIR / "runner.key")]
         hardware = self._register([*machine, *key])
         if not Run.objects.filter(source=EXAMPLES, group__gpu=hardware).exists():
             self._publish_examples(examples, machine, on_gpu=not hardware.startswith(f"{CPU_VENDOR}-"))
+
         self.stdout.write("Sign in, open one of these runs, and request a rerun:")
         for run in Run.objects.whole().filter(source=EXAMPLES, group__gpu=hardware, status="passed"):
             self.stdout.write(f"  {run.permalink}  {run.group.operation}: {run.implementation}, {run.figure}")
         self.stdout.flush()
+
+        # This process now becomes the runner.
         connection.close()
         # The broker's address can hold a password, so it stays off the command line.
         environment = os.environ | {"REDIS_URL": settings.BROKER_URL, "KERNELINDEX_URL": settings.SITE_URL}
         os.execve(sys.executable, [*RUNNER, "work", *machine, *key], environment)
 
     def _register(self, options: list[str]) -> str:
+        """Register the machine as `doctor` reports it, and give its hardware class."""
         done = subprocess.run([*RUNNER, "doctor", "--json", *options], capture_output=True, text=True, check=False)
         report = json.loads(done.stdout or "{}")
         if "hardware" not in report:
@@ -83,18 +91,22 @@ class Command(BaseCommand):
                     self.stderr.write(f"Left out: {done.stdout}{done.stderr}")
                 else:
                     bundles.append(read_file(out, parse_bundle))
-        self.stdout.write(f"Published {publish(bundles, source=EXAMPLES).added} examples.")
+        added = publish(bundles, source=EXAMPLES).added
+        self.stdout.write(f"Published {added} examples.")
 
 
 def _subjects(examples: Path, *, on_gpu: bool) -> list[list[str]]:
     """The arguments that measure each example."""
     subjects = []
-    for problem in sorted(set(examples.glob("*.py")) - set(examples.glob("*_triton.py"))):
+    problems = [path for path in examples.glob("*.py") if not path.name.endswith("_triton.py")]
+    for problem in sorted(problems):
         subjects.append([str(problem)])
         # On a CPU, compiling takes minutes and needs a C++ compiler.
         if on_gpu:
             subjects.append([str(problem), "--compile"])
-            subjects += [[str(problem), "--candidate", str(k)] for k in examples.glob(f"{problem.stem}_triton.py")]
+            triton_kernel = examples / f"{problem.stem}_triton.py"
+            if triton_kernel.exists():
+                subjects.append([str(problem), "--candidate", str(triton_kernel)])
     for definition in sorted(examples.glob("*/definition.json")):
         subjects.append([str(definition), "--candidate", str(definition.with_name("solution.json"))])
     return subjects

@@ -11,8 +11,9 @@ from kernelindex_kit.runner import cli
 from kernelindex_kit.runner.commands import reproduce
 from kernelindex_kit.runner.index import Index, Refused
 from kernelindex_kit.runner.terminal import say
+from reruns.approval import cancel_rerun
 from reruns.models import Rerun
-from reruns.requesting import cancel_rerun, request_rerun
+from reruns.requesting import request_rerun
 from runs.models import Verdict
 from tests.kit.runner.machines import CPU, cpu_class, publish_cpu_claim, register_cpu, runner_command
 from tests.records import fresh, make_run

@@ -16,8 +16,9 @@ from django.utils import timezone
 from backplane import wakeups
 from kernelindex_kit.broker.settings import broker_settings
 from kernelindex_kit.runner.index import Index, Refused
+from reruns.approval import cancel_rerun
 from reruns.models import Rerun, SignedResult
-from reruns.requesting import cancel_rerun, request_rerun
+from reruns.requesting import request_rerun
 from reruns.runners import revoke_runner
 from reruns.scheduling import sweep
 from reruns.states import send_to_queue
