@@ -1,3 +1,5 @@
+"""The moderators' screen for submissions."""
+
 from collections.abc import Callable
 from functools import partial
 
@@ -15,7 +17,13 @@ RUNS_SHOWN = 25
 
 def _choice(action: str, label: str, write: Callable[..., None], consequence: str) -> Choice[Submission]:
     consequence += " The submitter gets your reason by mail."
-    return Choice(action, label, consequence, by_keyword(write, "submission"), partial(review.can, action))
+    return Choice(
+        slug=action,
+        label=label,
+        consequence=consequence,
+        apply=by_keyword(write, "submission"),
+        applies_to=partial(review.is_possible, action),
+    )
 
 
 @admin.register(Submission)

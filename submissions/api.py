@@ -1,7 +1,9 @@
 """Submitting by token, as CI does."""
 
+from collections.abc import Iterator
 from uuid import UUID
 
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Router, Schema, Status, UploadedFile
@@ -14,6 +16,7 @@ from backplane.links import absolute
 from backplane.refusal import Refusal
 from kernelindex_kit.importers.columns import ANSWERS, check_answered
 from kernelindex_kit.records.errors import Problem, RecordError
+from submissions.contents import problem_in_words
 from submissions.forms import SubmissionForm
 from submissions.models import State, Submission
 from submissions.preview import Preview
@@ -27,6 +30,7 @@ _HOW_TO_ANSWER = {
 }
 
 
+# It declares the fields for the API's reference. `SubmissionForm` is what reads them.
 class SubmissionFields(Schema):
     gpu: str = ""
     unit: str = ""
@@ -58,28 +62,36 @@ def submit(
     """Send result files for review (202). A dry run, or files with no new run, are only previewed (200)."""
     form = SubmissionForm(request.POST, request.FILES, instance=Submission(user=member(request)))
     if not form.is_valid():
-        causes = [f"{name}: {errors[0]}".removeprefix("__all__: ") for name, errors in form.errors.items()]
-        raise Refusal("\n".join(causes), status=422)
+        raise Refusal("\n".join(_form_errors(form)), status=422)
+
     draft = form.instance
-    preview_draft(draft=draft, files=form.kept)
+    preview_draft(draft=draft, files=form.kept_files)
     assert draft.preview
-    if causes := _causes(draft, draft.preview):
+    if causes := _preview_errors(draft, draft.preview):
         raise Refusal("\n".join(causes), status=422)
     if fields.dryRun or not draft.is_ready:
         return Status(200, _reply(draft) | {"id": None, "url": None})
-    return Status(202, _reply(send_draft(draft=draft, files=form.kept)))
+    waiting = send_draft(draft=draft, files=form.kept_files)
+    return Status(202, _reply(waiting))
 
 
 @router.get("/submissions/{submission}", response=SubmissionReply)
 def get_submission(request: HttpRequest, submission: UUID) -> SubmissionReply:
     """One of your own that was sent, with the moderator's reason and the runs that it published."""
-    return _reply(get_object_or_404(member(request).submissions.exclude(state=State.DRAFT), pk=submission))
+    sent = member(request).submissions.exclude(state=State.DRAFT)
+    return _reply(get_object_or_404(sent, pk=submission))
 
 
-def _causes(draft: Submission, preview: Preview) -> list[str]:
-    causes = [
-        f"{p['file']}: {Problem(p['cause'], p['path'], p['line'])}".removeprefix(": ") for p in preview["problems"]
-    ]
+def _form_errors(form: SubmissionForm) -> Iterator[str]:
+    for name, errors in form.errors.items():
+        yield str(errors[0]) if name == NON_FIELD_ERRORS else f"{name}: {errors[0]}"
+
+
+def _preview_errors(draft: Submission, preview: Preview) -> list[str]:
+    causes = []
+    for stored in preview["problems"]:
+        problem = Problem(stored["cause"], stored["path"], stored["line"])
+        causes.append(problem_in_words(stored["file"], problem))
     causes += [_HOW_TO_ANSWER[name] for name in preview["missing"] if name in _HOW_TO_ANSWER]
     try:
         check_answered(draft.columns, (column["title"] for column in preview["columns"]))

@@ -1,4 +1,4 @@
-"""The rows in which a submitter sees how each column was read, and says otherwise."""
+"""The menus in which a submitter sees how each column of a table was read, and can correct that."""
 
 from dataclasses import dataclass, field
 
@@ -28,8 +28,11 @@ class ColumnChoice:
     @property
     def options(self) -> dict[str, str]:
         options = {str(role): label for role, label in _ROLES.items()}
-        for unit in filter(None, (*_UNITS, self.answer)):
-            options.setdefault(unit, f"A result in {unit}")
+        for unit in _UNITS:
+            options[unit] = f"A result in {unit}"
+        # An answer may be a unit that the menu lacks.
+        if self.answer and self.answer not in options:
+            options[self.answer] = f"A result in {self.answer}"
         return options
 
 
@@ -41,10 +44,12 @@ def column_choices(submission: Submission) -> list[ColumnChoice]:
     for column in submission.preview.get("columns", []):
         title = column["title"]
         choice = choices.setdefault(title, ColumnChoice(title, submission.columns.get(title, "")))
-        choice.is_unclear |= column["role"] == ColumnRole.UNCLEAR
+        if column["role"] == ColumnRole.UNCLEAR:
+            choice.is_unclear = True
         if column["reading"] not in choice.readings:
             choice.readings.append(column["reading"])
     listed = list(choices.values())
     if len(listed) > MOST_COLUMNS_SHOWN:
+        # Keep those that need an answer, or have one.
         listed.sort(key=lambda choice: not (choice.is_unclear or choice.answer))
     return listed[:MOST_COLUMNS_SHOWN]

@@ -20,14 +20,15 @@ MOST_RUNS = 5_000
 _PASTED = "pasted text"
 
 
-class Given(NamedTuple):
+class SubmittedRun(NamedTuple):
+    # The name of the file that it came from.
     file: str
     bundle: Bundle
 
 
 @dataclass
 class Contents:
-    given: list[Given] = field(default_factory=list)
+    runs: list[SubmittedRun] = field(default_factory=list)
     # Each with the name of its file.
     problems: list[tuple[str, Problem]] = field(default_factory=list)
     # The form's fields that must say what the files do not.
@@ -45,11 +46,12 @@ def read_contents(submission: Submission, files: Mapping[str, bytes]) -> Content
             contents.missing.add("text_name")
             contents.problems.append((_PASTED, Problem("needs its file's name, where Triton says what was measured")))
         try:
-            for bundle in (record for record in reading.records if isinstance(record, Bundle)):
-                check_count(len(contents.given) + 1, MOST_RUNS, "runs in one submission")
-                contents.given.append(Given(reading.name, bundle))
+            for record in reading.records:
+                if isinstance(record, Bundle):
+                    check_count(len(contents.runs) + 1, MOST_RUNS, "runs in one submission")
+                    contents.runs.append(SubmittedRun(reading.name, record))
         except MissingOptions as error:
-            _ask(contents, reading.name, error)
+            _ask_for_missing_options(contents, reading.name, error)
         except RecordError as error:
             contents.problems += [(reading.name, problem) for problem in error.problems]
         contents.skipped += reading.skipped
@@ -58,7 +60,12 @@ def read_contents(submission: Submission, files: Mapping[str, bytes]) -> Content
     return contents
 
 
-def _ask(contents: Contents, file: str, error: MissingOptions) -> None:
+def problem_in_words(file: str, problem: Problem) -> str:
+    """`file` is empty for a problem of the submission as a whole."""
+    return f"{file}: {problem}" if file else str(problem)
+
+
+def _ask_for_missing_options(contents: Contents, file: str, error: MissingOptions) -> None:
     for column in error.unclear:
         contents.missing.add("column")
         contents.problems.append((file, Problem(f"is {column.reading}. Say what this column holds", column.title)))
@@ -70,9 +77,15 @@ def _ask(contents: Contents, file: str, error: MissingOptions) -> None:
 
 def _readings(submission: Submission, files: Mapping[str, bytes]) -> Iterator[Reading]:
     """Pasted text is read apart. Among other files, text in no known format would be passed over in silence."""
-    pasted = {submission.text_name or _PASTED: submission.text.encode()} if submission.text.strip() else {}
-    for together in filter(None, (files, pasted)):
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in together.items():
-                Path(folder, name).write_bytes(content)
-            yield from read_path(Path(folder), submission.options, untrusted=True)
+    if files:
+        yield from _read_together(submission, files)
+    if submission.text.strip():
+        name = submission.text_name or _PASTED
+        yield from _read_together(submission, {name: submission.text.encode()})
+
+
+def _read_together(submission: Submission, files: Mapping[str, bytes]) -> Iterator[Reading]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        yield from read_path(Path(folder), submission.options, untrusted=True)

@@ -1,6 +1,9 @@
-"""Filing submitted runs under their submitter's own name, so that they neither borrow another's nor change a record."""
+"""Working out what a submission would publish.
 
-from collections.abc import Iterable, Iterator
+Its runs go under a project of the submitter's own, so they can neither borrow another's name nor change a record.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -8,38 +11,37 @@ from uuid import UUID
 from accounts.models import User
 from kernelindex_kit.policy import sources
 from kernelindex_kit.policy.notices import NoticeKind
-from kernelindex_kit.policy.sameness import native_source
 from kernelindex_kit.records.bundle import Bundle, History
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry, ProjectEntry, Record
 from kernelindex_kit.records.errors import Problem
-from kernelindex_kit.records.manifest import IMPLEMENTATION, RUN, Manifest, ManifestRole, Spec
-from runs.models import Implementation, Operation, Run, Workload
-from runs.publishing.admission import held_runs, problems_of
-from runs.publishing.entries import missing_operation
+from kernelindex_kit.records.manifest import Manifest
+from runs.models import Run
+from runs.publishing.admission import held_runs
 from runs.publishing.forecast import Forecast, forecast
 from runs.publishing.supersessions import why_not_successor
-from submissions.contents import Contents, Given
+from submissions.contents import Contents, SubmittedRun
+from submissions.manifests import KnownManifests
 from submissions.models import Repeats, Submission
 from submissions.repeats import Overlap, overlaps_of
-
-# The sources that a submitted run may name. None of them is somebody else's results.
-_FORMAT_SOURCES = {slug for slug, source in sources.KNOWN_SOURCES.items() if source.open_to_submissions}
-_OPEN_SOURCES = {"", sources.COMMUNITY, *_FORMAT_SOURCES}
 
 
 def project_of(user: User) -> ProjectEntry:
     """A slug is permanent and travels in exports, so it holds no personal data and differs from index to index."""
-    mark = text_digest(f"{user.pk} {user.date_joined.timestamp()}")[7:19]
-    return ProjectEntry(sources.MEMBER_PREFIX + mark, f"{user.username[:150]} (community)")
+    digest = text_digest(f"{user.pk} {user.date_joined.timestamp()}")
+    return ProjectEntry(sources.MEMBER_PREFIX + _short(digest), f"{user.username[:150]} (community)")
 
 
 @dataclass
 class Filing:
+    """What would become of each of a submission's runs."""
+
     project: ProjectEntry
+    # Each with the name of its file.
     problems: list[tuple[str, Problem]]
     # Each is whole, with the index's own manifests wherever it holds them.
-    new: list[Given] = field(default_factory=list)
+    new: list[SubmittedRun] = field(default_factory=list)
+    # How many of the runs the index holds already.
     existing: int = 0
     # How many of the runs named another project's implementation, and now name a copy of it.
     copied: int = 0
@@ -52,13 +54,15 @@ class Filing:
     forecasts: list[Forecast] = field(default_factory=list)
 
     def records(self) -> Iterator[Record]:
-        """Suffixes leave a plain slug to the source that may bring it later."""
+        """What to publish. Each slug gets a suffix, which keeps the plain one free for a source to bring later."""
         yield self.project
-        for _, bundle in self.new:
+        project_suffix = self.project.slug.removeprefix(sources.MEMBER_PREFIX)
+        for _file, bundle in self.new:
             assert bundle.operation and bundle.implementation
-            yield OperationEntry(bundle.operation, _slug(bundle.operation, bundle.operation.digest[7:19]))
-            slug = _slug(bundle.implementation, self.project.slug[-12:])
-            yield ImplementationEntry(bundle.implementation, self.project.slug, slug)
+            operation_slug = _slug(bundle.operation, suffix=_short(bundle.operation.digest))
+            yield OperationEntry(bundle.operation, operation_slug)
+            implementation_slug = _slug(bundle.implementation, suffix=project_suffix)
+            yield ImplementationEntry(bundle.implementation, self.project.slug, implementation_slug)
             yield replace(bundle, implementation=None, project=None)
 
 
@@ -66,69 +70,91 @@ def file_runs(submission: Submission, contents: Contents) -> Filing:
     """It only reads, so a preview takes no lock."""
     assert submission.user
     filing = Filing(project_of(submission.user), list(contents.problems))
-    filing.overlaps = overlaps_of(submission, contents.given)
-    _file_unheld(filing, _without_repeats(submission, contents.given, filing))
-    named = submission.supersedes
-    if named and not filing.problems and (cause := _supersede_the_named_run(named, submission, filing)):
-        filing.problems.append(("", Problem(cause)))
+    filing.overlaps = overlaps_of(submission, contents.runs)
+    candidates = _without_repeats(submission, contents.runs, filing)
+    _file_new_runs(filing, candidates)
+
+    if submission.supersedes and not filing.problems:
+        cause = _supersede_the_named_run(submission.supersedes, submission, filing)
+        if cause:
+            filing.problems.append(("", Problem(cause)))
     if not filing.problems:
-        filing.forecasts = forecast([bundle for _, bundle in filing.new], superseding=set(filing.superseded.values()))
+        bundles = [run.bundle for run in filing.new]
+        filing.forecasts = forecast(bundles, superseding=set(filing.superseded.values()))
         filing.problems += _contradictions(filing)
     return filing
 
 
-class _Row(NamedTuple):
+class _Candidate(NamedTuple):
+    """A submitted run that may be new."""
+
     file: str
     bundle: Bundle
     supersedes: UUID | None = None
 
 
-def _without_repeats(submission: Submission, given: list[Given], filing: Filing) -> list[_Row]:
+def _without_repeats(submission: Submission, runs: list[SubmittedRun], filing: Filing) -> list[_Candidate]:
+    """Leave out the rows of a table that repeat the submitter's published runs, and pair changed ones with theirs."""
     overlaps = [] if submission.repeats == Repeats.SEPARATE else filing.overlaps
-    compared = {id(bundle) for overlap in overlaps for bundle in overlap.bundles}
-    rows = [_Row(file, bundle) for file, bundle in given if id(bundle) not in compared]
+    # By identity, since another file may hold an equal bundle.
+    in_an_overlap = {id(bundle) for overlap in overlaps for bundle in overlap.bundles}
+    candidates = [_Candidate(file, bundle) for file, bundle in runs if id(bundle) not in in_an_overlap]
     for overlap in overlaps:
         if not submission.repeats and overlap.needs_answer(submission.supersedes_id):
             cause = "mostly repeats runs that you have published. Say whether it is a new version of them"
             filing.problems.append((overlap.file, Problem(cause)))
             filing.asks_about_overlaps = True
         filing.existing += len(overlap.same)
-        rows += [_Row(overlap.file, overlap.joined(bundle), old) for bundle, old in overlap.changed]
-        rows += [_Row(overlap.file, overlap.joined(bundle)) for bundle in overlap.added]
-    return rows
+        for bundle, old_id in overlap.changed:
+            candidates.append(_Candidate(overlap.file, overlap.in_earlier_groups(bundle), supersedes=old_id))
+        for bundle in overlap.added:
+            candidates.append(_Candidate(overlap.file, overlap.in_earlier_groups(bundle)))
+    return candidates
 
 
-def _file_unheld(filing: Filing, rows: list[_Row]) -> None:
-    unheld = _unheld(rows)
-    index = _Index([row.bundle for row in unheld], filing.project.slug)
-    filed: dict[str, _Row] = {}
-    copies = set()
-    for row in unheld:
-        whole = index.complete(replace(row.bundle, history=History()))
-        if problems := index.problems_of(whole):
-            filing.problems += [(row.file, problem) for problem in problems]
+def _file_new_runs(filing: Filing, candidates: list[_Candidate]) -> None:
+    unpublished = _not_in_the_index(candidates)
+    manifests = KnownManifests([candidate.bundle for candidate in unpublished], filing.project.slug)
+    filed: dict[str, _Candidate] = {}
+    copy_digests = set()
+    for candidate in unpublished:
+        # A submitter has no say over a run's id, aliases or dates, so its history is dropped.
+        complete = manifests.complete(replace(candidate.bundle, history=History()))
+        if problems := manifests.problems_of(complete):
+            filing.problems += [(candidate.file, problem) for problem in problems]
             continue
-        own = index.as_own(whole)
-        filed.setdefault(own.run.digest, row._replace(bundle=own))
-        if own.run.digest != row.bundle.run.digest:
-            copies.add(own.run.digest)
-    # A copy has another digest than its row had, so the index may hold it after all.
-    held = held_runs(copies)
-    new = {digest: row for digest, row in filed.items() if digest not in held}
-    filing.new = [Given(row.file, row.bundle) for row in new.values()]
-    filing.superseded = {digest: row.supersedes for digest, row in new.items() if row.supersedes}
-    filing.existing += len(rows) - len(unheld) + len(held)
-    filing.copied = len(copies) - len(held)
+        own = manifests.as_own(complete)
+        filed.setdefault(own.run.digest, candidate._replace(bundle=own))
+        if own.run.digest != candidate.bundle.run.digest:
+            copy_digests.add(own.run.digest)
+
+    # A copy has another digest than the run that was sent, so the index may hold it after all.
+    held_copies = held_runs(copy_digests)
+    for digest, candidate in filed.items():
+        if digest in held_copies:
+            continue
+        filing.new.append(SubmittedRun(candidate.file, candidate.bundle))
+        if candidate.supersedes:
+            filing.superseded[digest] = candidate.supersedes
+    filing.existing += len(candidates) - len(unpublished) + len(held_copies)
+    filing.copied = len(copy_digests) - len(held_copies)
 
 
-def _unheld(rows: list[_Row]) -> list[_Row]:
-    keys = [{row.bundle.run.digest, *row.bundle.history.aliases} for row in rows]
-    held = held_runs(set().union(*keys)).keys()
-    return [row for row, own in zip(rows, keys, strict=True) if held.isdisjoint(own)]
+def _not_in_the_index(candidates: list[_Candidate]) -> list[_Candidate]:
+    every_key = set()
+    for candidate in candidates:
+        every_key |= _keys_of(candidate.bundle)
+    held_keys = held_runs(every_key).keys()
+    return [candidate for candidate in candidates if held_keys.isdisjoint(_keys_of(candidate.bundle))]
+
+
+def _keys_of(bundle: Bundle) -> set[str]:
+    """The index may hold a run under its digest or under any of its aliases."""
+    return {bundle.run.digest, *bundle.history.aliases}
 
 
 def _supersede_the_named_run(old: Run, submission: Submission, filing: Filing) -> str:
-    """Finds its successor among the new runs, or says why there is none."""
+    """Note in `filing` which new run succeeds `old`, and give "". Or else give the reason why none can."""
     if old.submitter_id != submission.user_id:
         return f"Only its submitter can supersede the run {old.pk}."
     if old.pk in filing.superseded.values():
@@ -152,67 +178,9 @@ def _contradictions(filing: Filing) -> Iterator[tuple[str, Problem]]:
                 yield file, Problem(notice.detail, "run.spec.timing", bundle.line)
 
 
-class _Index:
-    """What the index and the submission itself hold of the manifests that these runs name. The index's come first."""
-
-    def __init__(self, bundles: list[Bundle], project: str) -> None:
-        self.project = project
-        implementations = Implementation.objects.in_bulk({b.run.spec["implementationDigest"] for b in bundles})
-        self.foreign = {digest for digest, held in implementations.items() if held.project_id != project}
-        self.manifests: dict[str, Manifest[Any]] = {}
-        self._add(m for b in bundles for m in (b.operation, b.workload, b.implementation) if m)
-        self._add(held.manifest for digest, held in implementations.items() if digest not in self.foreign)
-        workloads = {bundle.run.spec["workloadDigest"] for bundle in bundles}
-        self._add(held.manifest for held in Workload.objects.filter(pk__in=workloads))
-        operations = {self.manifests[key].spec["operationSpecDigest"] for key in workloads & self.manifests.keys()}
-        self._add(held.manifest for held in Operation.objects.filter(pk__in=operations))
-
-    def _add(self, manifests: Iterable[Manifest[Any]]) -> None:
-        self.manifests |= {manifest.digest: manifest for manifest in manifests}
-
-    def complete(self, bundle: Bundle) -> Bundle:
-        workload = self.manifests.get(bundle.run.spec["workloadDigest"])
-        operation = self.manifests.get(workload.spec["operationSpecDigest"]) if workload else None
-        implementation = self.manifests.get(bundle.run.spec["implementationDigest"])
-        return replace(bundle, operation=operation, workload=workload, implementation=implementation)
-
-    def problems_of(self, bundle: Bundle) -> list[Problem]:
-        foreign = bundle.run.spec["implementationDigest"] in self.foreign
-        known = bool(bundle.implementation) or foreign
-        problems = problems_of(bundle, has_workload=bool(bundle.workload), has_implementation=known)
-        if bundle.workload and not bundle.operation:
-            problems.append(missing_operation(bundle.workload.spec["operationSpecDigest"], bundle.line))
-        if foreign and not bundle.implementation:
-            cause = "names another project's implementation: add your own to the bundle, or post an attestation instead"
-            problems.append(Problem(cause, "run.spec.implementationDigest", bundle.line))
-        if (source := native_source(bundle.run.spec)) not in _OPEN_SOURCES:
-            cause = f"is “{source}”, and a submission cannot speak for a source: leave sourceNative out"
-            problems.append(Problem(cause, "run.spec.sourceNative.source", bundle.line))
-        return problems
-
-    def as_own(self, bundle: Bundle) -> Bundle:
-        """Two people can measure the same code. The second gets a revision of their own, and so other digests."""
-        assert bundle.implementation
-        run, implementation = bundle.run, _without_authors(IMPLEMENTATION, bundle.implementation)
-        if implementation.digest in self.foreign:
-            revision = implementation.spec["projectRevision"]
-            version = f"{revision.get('version', '')[:80]}+{self.project}".lstrip("+")
-            implementation = IMPLEMENTATION.build(
-                {**implementation.metadata, "title": f"{implementation.title[:180]} (submitted copy)"},
-                {**implementation.spec, "projectRevision": {**revision, "version": version}},
-            )
-            run = RUN.build(run.metadata, {**run.spec, "implementationDigest": implementation.digest})
-        return replace(bundle, implementation=implementation, run=_without_authors(RUN, run))
-
-
-def _without_authors(role: ManifestRole[Spec], manifest: Manifest[Spec]) -> Manifest[Spec]:
-    """Nobody has checked who a submission says its authors are, so their names become a label."""
-    if "authors" not in (metadata := manifest.metadata.copy()):
-        return manifest
-    names = ", ".join(author.get("name") or author.get("github", "") for author in metadata.pop("authors"))
-    metadata["labels"] = {**metadata.get("labels", {}), "stated_authors": names[:200]}
-    return role.build(metadata, manifest.spec)
-
-
 def _slug(manifest: Manifest[Any], suffix: str) -> str:
     return f"{manifest.metadata['name'][:180]}-{suffix}"
+
+
+def _short(digest: str) -> str:
+    return digest.removeprefix("sha256:")[:12]

@@ -1,3 +1,5 @@
+"""The forms for submitting results, and for correcting a published run."""
+
 import datetime
 from collections.abc import Mapping
 from typing import Any
@@ -42,7 +44,7 @@ class _ColumnsField(forms.Field):
 
 
 class SubmissionForm(forms.ModelForm):  # type: ignore[type-arg]
-    """After validation, `instance` and `kept` hold all that was acceptable, even where something else was not."""
+    """After validation, `instance` and `kept_files` hold all that was acceptable, even where something else was not."""
 
     text = forms.CharField(
         label="Or paste a file", required=False, strip=False, widget=forms.Textarea({"rows": 6, "spellcheck": "false"})
@@ -76,10 +78,10 @@ class SubmissionForm(forms.ModelForm):  # type: ignore[type-arg]
             "note": forms.Textarea({"rows": 2}),
         }
 
-    def __init__(self, *args: Any, held: Mapping[str, bytes] | None = None, **kwargs: Any) -> None:
-        """`held` are the files that it starts from."""
+    def __init__(self, *args: Any, stored_files: Mapping[str, bytes] | None = None, **kwargs: Any) -> None:
+        """`stored_files` are those that the draft has so far."""
         super().__init__(*args, **kwargs)
-        self._held = held or {}
+        self._stored_files = stored_files or {}
         for name in ("precision", "timer"):
             menu = self.fields[name].widget
             menu.choices = [(value, label if value else "Choose…") for value, label in menu.choices]
@@ -90,23 +92,28 @@ class SubmissionForm(forms.ModelForm):  # type: ignore[type-arg]
         return answers
 
     def clean_supersedes(self) -> Run | None:
-        if not (reference := self.cleaned_data["supersedes"].rstrip("/").rpartition("/")[2]):
+        """Takes a run's id, its digest or the address of its page."""
+        _, _, reference = self.cleaned_data["supersedes"].rstrip("/").rpartition("/")
+        if not reference:
             return None
-        if not (run := find_run(reference)):
+        run = find_run(reference)
+        if not run:
             raise forms.ValidationError(why_no_run(reference))
         return run
 
     def clean(self) -> dict[str, Any]:
         assert isinstance(self.data, MultiValueDict) and isinstance(self.files, MultiValueDict)
         removed = self.data.getlist("remove")
-        self.kept = {name: content for name, content in self._held.items() if name not in removed}
-        names = [str(upload.name) for upload in self.files.getlist("files")]
-        for upload in self.files.getlist("files"):
+        self.kept_files = {name: content for name, content in self._stored_files.items() if name not in removed}
+        uploads = self.files.getlist("files")
+        names = [str(upload.name) for upload in uploads]
+        for upload in uploads:
             try:
                 self._keep(upload, repeated=names.count(str(upload.name)) > 1)
             except forms.ValidationError as error:
                 self.add_error(None, f"{upload.name}: {error.messages[0]}")
-        if not (self.kept or self.data.get("text", "").strip() or self.errors):
+        has_something_to_read = self.kept_files or self.data.get("text", "").strip()
+        if not has_something_to_read and not self.errors:
             self.add_error(None, "Choose a file or paste one.")
         return self.cleaned_data
 
@@ -117,10 +124,10 @@ class SubmissionForm(forms.ModelForm):  # type: ignore[type-arg]
             raise forms.ValidationError(f"A file's name can have at most {_LONGEST_NAME_BYTES} bytes.")
         if repeated:
             raise forms.ValidationError("Two files have this name. Upload their folders as one zip instead.")
-        others = sum(len(content) for other, content in self.kept.items() if other != name)
-        if others + (upload.size or 0) > MOST_UPLOAD_BYTES:
+        other_bytes = sum(len(content) for other, content in self.kept_files.items() if other != name)
+        if other_bytes + (upload.size or 0) > MOST_UPLOAD_BYTES:
             raise forms.ValidationError(f"The limit for all files together is {MOST_UPLOAD_BYTES // MIB} MiB.")
-        self.kept[name] = upload.read()
+        self.kept_files[name] = upload.read()
 
 
 class CorrectionForm(forms.Form):

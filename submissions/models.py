@@ -28,7 +28,7 @@ _TONES = {State.WAITING: "caution", State.APPROVED: "good", State.DECLINED: "bad
 
 
 class Repeats(models.TextChoices):
-    """What a table is, where it mostly repeats runs that its submitter has published."""
+    """The submitter's answer, when a table mostly repeats runs that they have published."""
 
     CORRECTS = "corrects", "A new version: publish only its changed and added rows, and supersede the changed runs"
     SEPARATE = "separate", "Other measurements: publish it whole, and leave the earlier runs as they are"
@@ -53,6 +53,7 @@ class Submission(models.Model):
     )
     timer = models.CharField(max_length=20, blank=True, choices=TIMERS)
     date = models.DateField("date measured", null=True, blank=True)
+    # What the submitter says a table's columns hold, by their titles.
     columns = models.JSONField(default=dict, blank=True)
     repeats = models.CharField(max_length=10, blank=True, choices=Repeats.choices)
     note = models.TextField("note to the moderator", blank=True, validators=[MaxLengthValidator(2000)])
@@ -60,13 +61,13 @@ class Submission(models.Model):
     # Its last `submissions.preview.Preview`, and how many runs it adds: none while it has problems.
     preview = models.JSONField(null=True, blank=True, editable=False)
     run_count = models.PositiveIntegerField(default=0)
-    # Of its files and options, to tell whether it has changed since its preview, or has been sent before.
+    # The digest of its files and options, to tell whether it has changed since its preview, or has been sent before.
     digest = models.CharField(max_length=71, blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True, blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
     reason = models.TextField("moderator's reason", blank=True)
-    # Its last decision was its submitter's own, which only an admin's can be.
+    # Its submitter, who must then be an admin, made the last decision on it.
     own_case = models.BooleanField(default=False)
     runs = models.ManyToManyField(Run, related_name="submissions", blank=True, editable=False)
 
@@ -99,7 +100,12 @@ class Submission(models.Model):
         return self.state in (State.APPROVED, State.REVOKED)
 
     @property
+    def is_stored(self) -> bool:
+        return not self._state.adding
+
+    @property
     def is_ready(self) -> bool:
+        """It has been previewed, and can be sent."""
         return self.state == State.DRAFT and self.run_count > 0
 
     def is_own_case_of(self, user: User) -> bool:

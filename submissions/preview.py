@@ -11,6 +11,7 @@ from kernelindex_kit.policy.comparison import primary_measurement
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.hardware import card_of
 from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.errors import Problem
 from runs.models import Group, Run
 from runs.publishing.forecast import Forecast
 from submissions.contents import read_contents
@@ -95,27 +96,35 @@ class Preview(TypedDict):
 def preview_of(submission: Submission, files: Mapping[str, bytes]) -> Preview:
     contents = read_contents(submission, files)
     filing = file_runs(submission, contents)
-    missing = contents.missing | {"repeats"} if filing.asks_about_overlaps else contents.missing
+    missing = set(contents.missing)
+    if filing.asks_about_overlaps:
+        missing.add("repeats")
     return {
         "project": filing.project.name,
-        "runs": [] if filing.problems else _placed(filing),
+        "runs": [] if filing.problems else _runs(filing),
         "existing": filing.existing,
         "copied": filing.copied,
         "skipped": {_storable(reason): count for reason, count in contents.skipped.items()},
-        "problems": [
-            {"file": _storable(file), "line": p.line, "path": _storable(p.path), "cause": _storable(p.cause)}
-            for file, p in filing.problems[:MOST_PROBLEMS]
-        ],
+        "problems": [_problem(file, problem) for file, problem in filing.problems[:MOST_PROBLEMS]],
         "missing": sorted(missing),
-        "remarks": sorted(map(_storable, contents.remarks)),
+        "remarks": sorted(_storable(remark) for remark in contents.remarks),
         "columns": [_column(file, column) for file, column in contents.columns],
-        "overlaps": list(map(_overlap, filing.overlaps)),
+        "overlaps": [_overlap(overlap) for overlap in filing.overlaps],
     }
 
 
 def _storable(text: str) -> str:
     """For text that quotes a file: PostgreSQL refuses NUL and lone surrogates."""
     return text[:1000].replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def _problem(file: str, problem: Problem) -> FileProblem:
+    return {
+        "file": _storable(file),
+        "line": problem.line,
+        "path": _storable(problem.path),
+        "cause": _storable(problem.cause),
+    }
 
 
 def _column(file: str, column: Column) -> PreviewedColumn:
@@ -140,22 +149,22 @@ def _overlap(overlap: Overlap) -> PreviewedOverlap:
     }
 
 
-def _placed(filing: Filing) -> list[PreviewedRun]:
+def _runs(filing: Filing) -> list[PreviewedRun]:
     groups = Group.objects.select_related("operation").in_bulk({expected.group for expected in filing.forecasts})
-    runs = Run.objects.select_related("group").in_bulk(filing.superseded.values())
-    superseded = {digest: runs[old] for digest, old in filing.superseded.items()}
+    old_runs = Run.objects.select_related("group").in_bulk(filing.superseded.values())
+    superseded = {digest: old_runs[old_id] for digest, old_id in filing.superseded.items()}
     return [
-        _row(bundle, expected, groups.get(expected.group), superseded.get(bundle.run.digest))
-        for (_, bundle), expected in zip(filing.new, filing.forecasts, strict=True)
+        _run(bundle, expected, groups.get(expected.group), superseded.get(bundle.run.digest))
+        for (_file, bundle), expected in zip(filing.new, filing.forecasts, strict=True)
     ]
 
 
-def _row(bundle: Bundle, expected: Forecast, group: Group | None, superseded: Run | None) -> PreviewedRun:
+def _run(bundle: Bundle, expected: Forecast, group: Group | None, superseded: Run | None) -> PreviewedRun:
     assert bundle.operation and bundle.workload and bundle.implementation
     primary = primary_measurement(bundle.run.spec)
-    reasons = [notice.label for notice in expected.notices if notice.unranks]
+    why_unranked = [notice.label for notice in expected.notices if notice.unranks]
     if expected.source_native:
-        reasons.append("Awaits verification")
+        why_unranked.append("Awaits verification")
     return {
         "digest": bundle.run.digest,
         "operation": naming.operation_title(bundle.operation.title),
@@ -167,7 +176,7 @@ def _row(bundle: Bundle, expected: Forecast, group: Group | None, superseded: Ru
         "groupUrl": group.get_absolute_url() if group else "",
         "rank": expected.rank,
         "size": expected.size if expected.rank else 0,
-        "unranked": reasons[0] if reasons else "",
+        "unranked": why_unranked[0] if why_unranked else "",
         "standing": [
             {"kind": notice.kind.value, "label": notice.label, "detail": notice.detail} for notice in expected.notices
         ],

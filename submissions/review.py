@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -22,22 +23,29 @@ from runs.publishing.corrections import reinstate_runs, retract_runs
 from runs.publishing.lock import catalog_lock
 from runs.publishing.publish import publish
 from runs.publishing.supersessions import supersede_runs
-from submissions.contents import read_contents
+from submissions.contents import problem_in_words, read_contents
 from submissions.filing import file_runs
 from submissions.models import State, Submission
 
-# Each action's state before and after, and how the mail tells of it.
+
+class _Step(NamedTuple):
+    before: State
+    after: State
+    # It ends the mail's sentence, "Your submission …".
+    news: str
+
+
 _STEPS = {
-    "approve": (State.WAITING, State.APPROVED, "has been published"),
-    "decline": (State.WAITING, State.DECLINED, "has been declined"),
-    "reopen": (State.DECLINED, State.WAITING, "is waiting for review again"),
-    "revoke": (State.APPROVED, State.REVOKED, "is no longer approved, and its runs are retracted"),
-    "restore": (State.REVOKED, State.APPROVED, "is approved again, and its runs are reinstated"),
+    "approve": _Step(State.WAITING, State.APPROVED, "has been published"),
+    "decline": _Step(State.WAITING, State.DECLINED, "has been declined"),
+    "reopen": _Step(State.DECLINED, State.WAITING, "is waiting for review again"),
+    "revoke": _Step(State.APPROVED, State.REVOKED, "is no longer approved, and its runs are retracted"),
+    "restore": _Step(State.REVOKED, State.APPROVED, "is approved again, and its runs are reinstated"),
 }
 
 
-def can(action: str, submission: Submission) -> bool:
-    return submission.state == _STEPS[action][0]
+def is_possible(action: str, submission: Submission) -> bool:
+    return submission.state == _STEPS[action].before
 
 
 def approve_submission(*, submission: Submission, actor: User, reason: str) -> None:
@@ -46,18 +54,20 @@ def approve_submission(*, submission: Submission, actor: User, reason: str) -> N
     with catalog_lock():
         _decide("approve", submission, actor, reason)
         filing = file_runs(submission, contents)
-        if filing.problems or not filing.new:
-            cause = "the index holds all its runs by now."
-            if filing.problems:
-                file, problem = filing.problems[0]
-                cause = f"{file}: {problem}".removeprefix(": ")
-            raise Refusal(f"{submission} cannot be published: {cause}")
+        if filing.problems:
+            file, problem = filing.problems[0]
+            raise Refusal(f"{submission} cannot be published: {problem_in_words(file, problem)}")
+        if not filing.new:
+            raise Refusal(f"{submission} cannot be published: the index holds all its runs by now.")
         try:
-            submission.run_count = publish(_dated(filing.records()), source=COMMUNITY, submitter=submission.user).added
+            published = publish(_dated(filing.records()), source=COMMUNITY, submitter=submission.user)
         except RecordError as error:
             raise Refusal(f"{submission} cannot be published: {error}") from None
+
+        submission.run_count = published.added
         submission.save(update_fields=["run_count"])
-        submission.runs.set(Run.objects.filter(digest__in=[bundle.run.digest for _, bundle in filing.new]).only("pk"))
+        digests = [run.bundle.run.digest for run in filing.new]
+        submission.runs.set(Run.objects.filter(digest__in=digests).only("pk"))
         _supersede(filing.superseded)
 
 
@@ -76,14 +86,16 @@ def reopen_submission(*, submission: Submission, actor: User, reason: str) -> No
 def revoke_submission(*, submission: Submission, actor: User, reason: str) -> None:
     """Published runs are permanent, so they are retracted. A run that one of them superseded ranks again."""
     with catalog_lock():
-        retract_runs(runs=_runs(submission), decision=_decide("revoke", submission, actor, reason))
+        decision = _decide("revoke", submission, actor, reason)
+        retract_runs(runs=_runs(submission), decision=decision)
 
 
 def restore_submission(*, submission: Submission, actor: User, reason: str) -> None:
     """Only the runs that the revocation retracted come back."""
     with catalog_lock():
         submission.refresh_from_db(fields=["decided_at"])
-        reinstate_runs(runs=_runs(submission).filter(retracted_at=submission.decided_at), reason=reason)
+        retracted_by_revocation = _runs(submission).filter(retracted_at=submission.decided_at)
+        reinstate_runs(runs=retracted_by_revocation, reason=reason)
         _decide("restore", submission, actor, reason)
 
 
@@ -92,7 +104,10 @@ def _runs(submission: Submission) -> QuerySet[Run]:
 
 
 def _dated(records: Iterable[Record]) -> Iterator[Record]:
-    """One time of publication for all, since a repeat that is published later than its kernel does not count."""
+    """Give every run the same time of publication.
+
+    A submission may measure one kernel several times, and only the repeats that are published with the first count.
+    """
     now = timezone.now()
     for record in records:
         if isinstance(record, Bundle):
@@ -103,19 +118,28 @@ def _dated(records: Iterable[Record]) -> Iterator[Record]:
 
 def _supersede(superseded: dict[str, UUID]) -> None:
     runs = Run.objects.select_related("group")
-    olds, news = runs.in_bulk(superseded.values()), runs.in_bulk(superseded, field_name="digest")
-    supersede_runs(pairs=[(olds[old], news[digest]) for digest, old in superseded.items()])
+    old_runs = runs.in_bulk(superseded.values())
+    new_runs = runs.in_bulk(superseded.keys(), field_name="digest")
+    pairs = [(old_runs[old_id], new_runs[digest]) for digest, old_id in superseded.items()]
+    supersede_runs(pairs=pairs)
 
 
 def _decide(action: str, submission: Submission, actor: User, reason: str) -> Decision:
-    before, after, news = _STEPS[action]
+    step = _STEPS[action]
     decision = record_decision(actor=actor, action=action, target=submission, reason=reason)
-    unchanged = Submission.objects.filter(pk=submission.pk, state=before)
-    outcome = {"state": after, "decided_at": decision.made_at, "reason": decision.reason, "own_case": decision.own_case}
+    unchanged = Submission.objects.filter(pk=submission.pk, state=step.before)
+    outcome = {
+        "state": step.after,
+        "decided_at": decision.made_at,
+        "reason": decision.reason,
+        "own_case": decision.own_case,
+    }
     if not unchanged.update(**outcome):
         raise Refusal(f"{submission} has changed meanwhile. Open it again.")
     submission.refresh_from_db(fields=list(outcome))
+
     assert submission.user
-    body = f"Your submission {news}.\n\nReason: {decision.reason}\n\n{absolute(submission.get_absolute_url())}"
-    queue_mail(user=submission.user, subject=f"Your submission {news}", body=body)
+    subject = f"Your submission {step.news}"
+    body = f"{subject}.\n\nReason: {decision.reason}\n\n{absolute(submission.get_absolute_url())}"
+    queue_mail(user=submission.user, subject=subject, body=body)
     return decision

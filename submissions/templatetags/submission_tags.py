@@ -1,3 +1,5 @@
+"""What a run's page says to its submitter, and the notices of a run that is only previewed."""
+
 from typing import Any
 
 from django import template

@@ -33,7 +33,7 @@ def test_the_front_page_links_to_what_waits_oldest_first(desk, user, admin):
         reason="Spam",
     )
     user.notes.update(flagged_at=timezone.now() - timedelta(days=3))
-    links = re.findall(r'<li><a href="(.*?)"', desk.get("/admin/").text)
+    links = re.findall(r'<li>\s*<a href="(.*?)"', desk.get("/admin/").text)
     waiting = [f"note/{note.pk}", f"report/{first.pk}", f"report/{second.pk}"]
     assert links == [f"/admin/attestations/{each}/change/" for each in waiting]
 

@@ -5,9 +5,10 @@ import pytest
 
 from accounts import limits
 from runs.models import Run
-from submissions import forms, sending, views
+from submissions import forms, sending
 from submissions.models import Submission
 from submissions.review import approve_submission
+from submissions.views import submitting
 from tests.records import PASSWORD, make_bundle, make_user
 from tests.submissions.drafts import OPTIONS, TRITON_CSV, make_submission, text_of, upload
 
@@ -196,7 +197,7 @@ def test_a_bundle_that_contradicts_its_own_samples_is_refused(ada):
 
 
 def test_a_long_submission_is_paged_and_shows_each_run_s_standing(ada, user, admin, monkeypatch):
-    monkeypatch.setattr(views, "RUNS_A_PAGE", 1)
+    monkeypatch.setattr(submitting, "RUNS_A_PAGE", 1)
     submission = make_submission(user, make_bundle("first"), make_bundle("second", status="runtime_error", ns=None))
     for _ in ("previewed", "published"):
         first = ada.get(submission.get_absolute_url())
