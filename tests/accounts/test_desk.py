@@ -82,7 +82,9 @@ def test_a_moderator_has_no_power_over_staff_and_sees_no_address(desk, user, adm
 
 @pytest.mark.parametrize("choice", ["suspend", "remove-moderator"])
 def test_a_suspended_or_removed_moderator_is_out_at_once(desk, admin_desk, choice):
-    decide(admin_desk, choice, desk.get("/admin/").wsgi_request.user)
+    before = desk.get("/admin/")
+    assert before.status_code == 200
+    decide(admin_desk, choice, before.wsgi_request.user)
     assert desk.get("/admin/", follow=True).status_code == 403
 
 

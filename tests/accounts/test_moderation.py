@@ -1,5 +1,7 @@
 """The screen that every kind of record shares, tried on runs."""
 
+import re
+
 import pytest
 from django.contrib.auth.models import Permission
 
@@ -40,7 +42,9 @@ def test_a_bulk_action_asks_first_and_passes_over_what_it_does_not_apply_to(desk
 @pytest.mark.parametrize(("reason", "cause"), [(" ", "required"), ("a" * 1001, "at most 1,000"), ("a\x00", "Null")])
 def test_nothing_is_decided_without_a_fit_reason(desk, runs, reason, cause):
     page = decide(desk, "retract", *runs, reason=reason).text
-    assert (cause in page, reason in page) == (True, True)
+    assert cause in page
+    typed_again = re.search(r'<textarea[^>]*name="reason"[^>]*>\n?(.*?)</textarea>', page, re.DOTALL)[1]
+    assert typed_again == reason
     assert (retracted(), Decision.objects.count()) == (0, 0)
 
 
@@ -57,6 +61,7 @@ def test_a_step_has_a_limit_and_needs_real_records(desk, runs):
 def test_even_an_admin_cannot_add_edit_or_delete(desk, runs):
     for path in ("add/", f"{runs[0].pk}/change/", f"{runs[0].pk}/delete/"):
         assert desk.post(LIST + path, {"status": "failed", "post": "yes"}).status_code == 403
+    assert list(Run.objects.values_list("status", flat=True)) == ["passed"] * 3
 
 
 def test_a_choice_needs_the_right_to_change_and_any_right_of_its_own(client, runs, user):

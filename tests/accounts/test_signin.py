@@ -155,8 +155,10 @@ def reset_password(client, user):
 def test_a_password_reset_lifts_the_block(client, user):
     for _ in range(5):
         sign_in(Client(), password="a wrong guess")
+    assert "Too many failed" in sign_in(Client()).text
     reset_password(client, user)
-    assert sign_in(client, password="another long phrase").status_code == 302
+    sign_in(client, password="another long phrase")
+    assert get_user(client) == user
 
 
 def test_a_password_reset_revokes_the_accounts_tokens_and_says_so(client, user, admin):

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture(autouse=True)
 def _one_record_a_turn(monkeypatch):
     monkeypatch.setattr(publishing, "BATCH_RECORDS", 1)
-    monkeypatch.setattr(publishing, "TURN_SECONDS", 0, raising=False)
+    monkeypatch.setattr(publishing, "TURN_SECONDS", 0)
 
 
 def bundles(count):

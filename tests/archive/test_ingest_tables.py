@@ -70,7 +70,7 @@ def test_an_unknown_gpu_is_said_to_be_unknown_and_another_name_of_a_known_one_is
 def test_liger_memory_that_is_held_as_mb_is_not_published_again_as_mib(ingest, monkeypatch):
     held, new = {"metric_unit": "MB"}, {"metric_unit": "MB", "x_value": "2048"}
     with monkeypatch.context() as patch:
-        patch.setattr(liger, "_MISNAMED_UNITS", {}, raising=False)
+        patch.setattr(liger, "_MISNAMED_UNITS", {})
         ingest(table(held))
     assert "1 added, 1 already held" in ingest(table(held, new))
     assert sorted(Run.objects.values_list("group__unit", flat=True)) == ["mb", "mib"]

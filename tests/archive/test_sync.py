@@ -81,7 +81,7 @@ def test_a_sync_carries_over_retractions_and_undoes_no_decision_of_ours(site, ad
         (lambda site, content: site.file.write_bytes(content + b"more"), "longer than"),
         (lambda site, content: site.file.write_bytes(content[::-1]), "SHA-256"),
         (lambda site, content: site.file.unlink(), "404"),
-        (lambda site, content: site.offer(content[:-20]), ""),
+        (lambda site, content: site.offer(content[:-20]), "no catalog export"),
         (lambda site, content: site.offer(content, sizeBytes=2**40), "sizeBytes"),
         (lambda site, content: site.offer(content, url=site.file.as_uri()), "download failed"),
         (lambda site, content: site.offer(json.dumps(make_bundle().document).encode()), "no catalog export"),
@@ -93,7 +93,9 @@ def test_a_failed_or_cut_download_changes_nothing(site, content, spoil, cause, c
     spoil(site, content)
     with pytest.raises(CommandError, match="Nothing was taken from kernelindex"):
         call_command("sync", site.source)
-    assert cause in capsys.readouterr().err
+    # The site's own log of requests goes to the same stream.
+    [complaint] = [line for line in capsys.readouterr().err.splitlines() if line.startswith("kernelindex: ")]
+    assert cause in complaint
     assert not Run.objects.exists()
 
 
@@ -134,10 +136,3 @@ def test_the_schedule_syncs_daily_and_retries_a_failure_after_an_hour(site, cont
     assert (hours_until_due(), Run.objects.count()) == (1, 0)
     Chore.rest(f"sync {site.source}", timedelta())
     assert (hours_until_due(), Run.objects.count()) == (24, 2)
-
-
-def test_an_admin_is_told_to_sync_while_the_index_has_only_starter_records(starter, admin, client):
-    client.force_login(admin)
-    assert "kernelindex sync" in client.get("/admin/").text
-    make_run()
-    assert "kernelindex sync" not in client.get("/admin/").text

@@ -64,7 +64,8 @@ def test_the_device_in_the_environment_outranks_a_typed_name_and_needs_confirmin
 def test_bad_input_is_refused_by_its_name(post, wrong):
     reply = post("attestations", NOTE | wrong)
     assert reply.status_code in (400, 422)
-    assert next(iter(wrong)) in reply.text
+    [field] = wrong
+    assert field in reply.json()["detail"]
     assert not Note.objects.exists()
 
 

@@ -79,10 +79,11 @@ def test_the_tally_counts_each_person_once_by_their_latest_word(run, user, other
 
 
 def test_a_hundred_attestations_change_no_level_or_rank(run):
+    make_run("faster", 7000)
     for number in range(100):
         attest(run, make_user(f"member{number}"), measured_ns=8000, gpu="B200")
     assert counted(run) == {"reproduced": 100}
-    assert (fresh(run).standing.level.label, fresh(run).standing.rank) == ("Reported", 1)
+    assert (fresh(run).standing.level.label, fresh(run).standing.rank) == ("Reported", 2)
 
 
 def test_an_edit_is_marked_and_cannot_slip_past_the_query(run, user):

@@ -141,7 +141,9 @@ def test_an_edit_cannot_part_a_time_from_its_samples(signed_in, run, user):
 @pytest.mark.parametrize("action", ["edit", "withdraw"])
 def test_another_member_cannot_change_a_note(client, note, other, action):
     client.force_login(other)
+    before = list(Note.objects.values())
     assert client.post(f"/notes/{note.pk}/{action}", NOTE).status_code == 403
+    assert list(Note.objects.values()) == before
 
 
 def test_a_withdrawn_note_leaves_its_replies_and_refuses_more_without_losing_them(signed_in, run, note, user, other):

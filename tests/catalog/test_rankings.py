@@ -149,4 +149,6 @@ def test_a_run_that_is_alone_in_its_group_has_no_rank_to_boast_of(client):
     subjects = run.group.operation, run.implementation, run.implementation.project, run.source
     addresses = [f"/compare{query}", f"/compare.md{query}", f"/runs/{run.id}/badge.svg"]
     for address in addresses + [one.get_absolute_url() for one in subjects]:
-        assert not re.search(r"\b(1|best) of 1\b", client.get(address).text, re.IGNORECASE), address
+        response = client.get(address)
+        assert response.status_code == 200, address
+        assert not re.search(r"\b(1|best)\s+of\s+1\b", response.text, re.IGNORECASE), address

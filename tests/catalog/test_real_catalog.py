@@ -4,6 +4,7 @@ import html
 import os
 import re
 from collections import Counter, deque
+from itertools import product
 from urllib.parse import parse_qsl, urldefrag, urljoin, urlsplit
 
 import pytest
@@ -13,6 +14,7 @@ from django.test.utils import CaptureQueriesContext
 
 from catalog.physical_sense import rates_of
 from runs.models import Group, Run
+from tests.catalog.reading import words
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("real_catalog")]
 OF_EACH_KIND = 10**9 if os.environ.get("CRAWL") == "all" else 20
@@ -97,17 +99,65 @@ def test_each_page_makes_a_fixed_number_of_queries_at_its_fullest(client):
     assert counts == QUERIES
 
 
+ODD_VALUES = ["", ["1", "2"], "9" * 5000, "-1", "1e9", "ядро 核 %s '\"", "\x00"]
+COMMON_PARAMETERS = ["page", "gpu", "run"]
+ALL_PARAMETERS = [
+    *COMMON_PARAMETERS,
+    "against",
+    "axis",
+    "baseline",
+    "before",
+    "code",
+    "cohort",
+    "evidence",
+    "family",
+    "groups",
+    "implementation",
+    "license",
+    "limit",
+    "operation",
+    "project",
+    "revision",
+    "source",
+    "unranked",
+    "workload",
+]
+# These read the most parameters, so they are sent all of them.
+RICHEST = ["/operations/rmsnorm-h4096", "/implementations/flashinfer-flashinfer-wrapper-dd130a", "/api/v1/runs"]
+# The causes that are clear without the parameter's name.
+GENERAL_CAUSES = (
+    "The address contains a NUL character.",
+    "This address names no page of the list.",
+    "Name an operation, a gpu or a workload.",
+    "Compare needs 2 different runs",
+)
+
+
+def cause_of(refusal):
+    if "json" in refusal["Content-Type"]:
+        return refusal.json()["detail"]
+    return words(re.search(r'<p class="lede">(.*?)</p>', refusal.text, re.DOTALL)[1])
+
+
+def is_clear(cause, parameter):
+    """A page quotes the parameter's name. The API starts with it, or with it and a position, as in `run.0`."""
+    return f"“{parameter}”" in cause or cause.startswith((f"{parameter}:", f"{parameter}.", *GENERAL_CAUSES))
+
+
 def test_odd_parameters_get_a_page_or_a_clear_refusal(client):
-    names = "page groups unranked cohort workload gpu axis baseline evidence license code family project revision"
-    names += " against run limit before source operation implementation"
-    pages = [address for address in QUERIES if not {"?", "{"} & {*address}] + ["/compare", "/compare.csv"]
-    lists = [f"/api/v1/{name}" for name in ("runs", "groups", "records", "operations", "implementations", "compare")]
-    for value in ("", ["1", "2"], "9" * 5000, "-1", "1e9", "ядро 核 %s '\"", "\x00"):
-        for address in pages + lists:
-            for name in names.split() if address.endswith(("h4096", "dd130a", "runs")) else ("page", "gpu", "run"):
-                response = client.get(address, {name: value})
-                assert response.status_code in (200, 400, 404), (address, name)
-                assert response.status_code != 400 or re.search(f"{name}|NUL|run|Name an", response.text)
+    addresses = [address for address in QUERIES if "?" not in address and "{" not in address]
+    addresses += ["/compare", "/compare.csv", "/api/v1/compare"]
+    addresses += [f"/api/v1/{name}" for name in ("runs", "groups", "records", "operations", "implementations")]
+    causes = set()
+    for address in addresses:
+        parameters = ALL_PARAMETERS if address in RICHEST else COMMON_PARAMETERS
+        for parameter, value in product(parameters, ODD_VALUES):
+            response = client.get(address, {parameter: value})
+            assert response.status_code in (200, 400, 404), (address, parameter)
+            if response.status_code == 400:
+                causes.add((address, parameter, cause_of(response)))
+    assert {address for address, _, _ in causes} >= set(RICHEST)
+    assert [(address, parameter, cause) for address, parameter, cause in causes if not is_clear(cause, parameter)] == []
 
 
 def test_following_next_visits_each_run_once(client):

@@ -119,6 +119,7 @@ def test_held_source_is_highlighted_as_text_until_it_is_taken_down(client, admin
     assert '<span class="k">def</span>' in page
     assert "</pre><script>" not in page
     assert client.get(artifact.get_absolute_url())["Content-Type"] == "text/plain; charset=utf-8"
+    assert "def f" in text_of(client, run)
     take_down_artifact(artifact=artifact, actor=admin, reason="The rights holder asked")
     assert "def f" not in text_of(client, run)
     assert "No artifacts published" not in text_of(client, run)
@@ -135,7 +136,7 @@ def test_the_chart_shows_the_leader_and_the_neighbours(client):
 def test_the_number_of_queries_does_not_grow_with_the_group(client, django_assert_max_num_queries, size):
     runs = [make_run(f"kernel {n}", n + 1) for n in range(size)]
     with django_assert_max_num_queries(7):
-        client.get(runs[-1].get_absolute_url())
+        assert f"Rank {size} of {size}" in text_of(client, runs[-1])
 
 
 @pytest.mark.parametrize(

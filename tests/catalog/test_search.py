@@ -9,6 +9,9 @@ pytestmark = pytest.mark.django_db
 def test_repeated_queries_are_read_as_one(client, path):
     make_run(size=64), make_run(size=128)
     assert "n = 64" in client.get(f"{path}?q=norm&q=64").text
+    assert "n = 128" in client.get(f"{path}?q=128&q=norm").text
+    assert "n = 64" in client.get(f"{path}?q=64&q=norm").text
+    assert "n = 128" in client.get(f"{path}?q=norm&q=128").text
 
 
 @pytest.mark.parametrize("path", ["/search", "/search/suggestions", "/api/v1/search"])

@@ -1,6 +1,7 @@
 """Commands on a disk that takes no more, and commands that are told to stop."""
 
 import resource
+import signal
 import subprocess
 
 import pytest
@@ -47,7 +48,11 @@ def test_a_full_disk_is_not_blamed_on_the_backup(prepared, index, tmp_path):
 
 
 def test_a_backup_that_does_not_fit_leaves_nothing(prepared, tmp_path):
-    assert complaint(prepared, "backup", tmp_path / "backup.tar.gz", most_bytes=50_000).strip() != "CommandError:"
+    said = complaint(prepared, "backup", tmp_path / "backup.tar.gz", most_bytes=50_000)
+    if "DATABASE_URL" in prepared.env:
+        assert "pg_dump was stopped: File size limit exceeded." in said
+    else:
+        assert f"The database could not be copied into {tmp_path}: " in said
     assert list(tmp_path.iterdir()) == []
 
 
@@ -63,5 +68,5 @@ def test_a_data_folder_that_cannot_be_written_is_named(index, tmp_path):
 
 def test_a_backup_that_is_terminated_leaves_no_copy_of_the_database(prepared, tmp_path):
     code = TERMINATED_MIDWAY.format(tmp_path / "backup.tar.gz")
-    assert prepared.manage("shell", "--command", code, check=False).returncode
+    assert prepared.manage("shell", "--command", code, check=False).returncode == 128 + signal.SIGTERM
     assert list(tmp_path.iterdir()) == []

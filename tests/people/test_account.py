@@ -46,12 +46,12 @@ def test_the_account_page_links_to_everything_of_mine_and_nothing_of_others(sign
 def test_queries_do_not_grow_with_what_a_person_has_done(signed_in, user, url, django_assert_num_queries):
     take_part(user)
     with CaptureQueriesContext(connection) as first:
-        signed_in.get(url)
+        assert "kernel 0" in signed_in.get(url).text
     expected = len(first)
     for number in range(1, 4):
         take_part(user, number)
     with django_assert_num_queries(expected):
-        signed_in.get(url)
+        assert "kernel 0" in signed_in.get(url).text
 
 
 def test_long_lists_are_paged(signed_in, user):

@@ -173,6 +173,10 @@ def test_another_site_cannot_post_with_a_members_session(world):
     client = Client(enforce_csrf_checks=True)
     for row in TABLE:
         if not row.url.startswith(("/api/", "/unfollow/", "/unsubscribe/")):
+            role = "member" if "member" in row.post else "admin"
             with undone() as written:
-                send(client, world, row, "POST", "member" if "member" in row.post else "admin")
+                response = send(client, world, row, "POST", role)
             assert not written, row.url
+            # Many of these forms would write nothing anyway, for want of their fields.
+            if role in row.post:
+                assert response.status_code == 403, row.url

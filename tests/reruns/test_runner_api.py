@@ -34,8 +34,19 @@ def test_a_runners_own_trouble_is_a_failure_and_no_verdict(client, run, runner):
     assert not Verdict.objects.exists()
 
 
-@pytest.mark.parametrize("body", [None, [], {"nonce": "\0"}, {"nonce": "\ud800"}, {"nonce": 1, "result": {}}])
-def test_a_malformed_body_is_refused_with_its_cause(client, run, runner, body):
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (None, "must be an object"),
+        ([], "must be an object"),
+        ({"nonce": "\0"}, "nonce: "),
+        ({"nonce": "\ud800"}, "surrogate"),
+        ({"nonce": 1, "result": {}}, "nonce: "),
+    ],
+)
+def test_a_malformed_body_is_refused_with_its_cause(client, run, runner, body, cause):
     _, job = start_job(run, runner)
     for endpoint in ("heartbeat", "results", f"jobs/{job.id}/failure"):
-        assert post_as(client, runner, endpoint, body).status_code == 422
+        reply = post_as(client, runner, endpoint, body)
+        assert reply.status_code == 422
+        assert cause in reply.json()["detail"]

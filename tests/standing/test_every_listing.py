@@ -190,11 +190,12 @@ def test_a_standing_is_shown_wherever_its_run_is(admin, standing):
 def test_nothing_gives_a_rank_to_a_run_without_rivals(admin):
     world = make_world(admin)
     replies = replies_after(lambda world: retract_run(run=world.rival, actor=admin, reason="Mistimed."), world)
-    boasts = {
-        address: boast[0]
-        for address, response in replies.items()
-        if not address.startswith("/docs") and (boast := re.search(r"\b(1|[Bb]est) of 1\b(?![,.]\d)", response.text))
-    }
+    boasts = {}
+    for address, response in replies.items():
+        boast = re.search(r"\b(1|[Bb]est)\s+of\s+1\b(?![,.]\d)", response.text)
+        if boast and not address.startswith("/docs"):
+            boasts[address] = boast[0]
+    assert world.run.get_absolute_url() in replies
     assert boasts == {}
 
 

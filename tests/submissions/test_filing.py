@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 from django.core.management import call_command
@@ -101,7 +102,9 @@ def test_a_preview_ranks_as_publishing_does_and_takes_no_lock(user, admin):
         *(make_bundle(f"rate {rate}", figure=(rate, "gb_s")) for rate in (1, 2)),
     ]
     stamp = read_stamps(CATALOG)
-    rows = previewed(user, *bundles).preview["runs"]
+    with patch("runs.publishing.lock.lock_scopes") as lock:
+        rows = previewed(user, *bundles).preview["runs"]
+    lock.assert_not_called()
     assert read_stamps(CATALOG) == stamp
     runs = {run.digest: run for run in approved(user, admin, *bundles).runs.whole()}
     ranks = [row["rank"] for row in rows]

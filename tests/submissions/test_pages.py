@@ -61,13 +61,14 @@ def test_bad_pasted_text_beside_a_good_file_is_reported_and_kept(ada, text):
 
 @pytest.mark.parametrize("bad", [{"date": "soon"}, {"gpu": "H\0"}, {"level": "9" * 30}, {"note": "x" * 2001}])
 def test_a_bad_field_loses_nothing(ada, bad):
-    reply = ada.post("/submit", {"files": upload("a.csv", TRITON_CSV), "text": "typed"} | bad)
+    reply = ada.post("/submit", {"files": upload("a.csv", TRITON_CSV), "text": "My pasted text"} | bad)
     assert reply.status_code == 422
-    assert all(kept in reply.text for kept in ("a.csv", "typed", draft_url(), *bad.values()))
+    assert all(kept in reply.text for kept in ("a.csv", "My pasted text", draft_url(), *bad.values()))
 
 
 @pytest.mark.parametrize(
-    ("names", "cause"), [([".a.csv"], "dot"), (["a.csv"] * 2, "Two files"), (["é" * 200], "bytes")]
+    ("names", "cause"),
+    [([".a.csv"], "start with a dot"), (["a.csv"] * 2, "Two files have this name"), (["é" * 200], "can have at most")],
 )
 def test_a_file_whose_name_cannot_be_kept_is_refused(ada, names, cause):
     assert cause in ada.post("/submit", {"files": [upload(name, TRITON_CSV) for name in names]}).text

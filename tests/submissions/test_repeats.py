@@ -134,7 +134,7 @@ def test_a_liger_row_is_corrected_at_its_own_time_and_measured_again_at_a_later_
 @pytest.mark.parametrize("sender", ["ada", "bob"])
 def test_liger_memory_that_is_held_as_mb_is_not_published_again_as_mib(send, user, monkeypatch, sender):
     with monkeypatch.context() as patch:
-        patch.setattr(liger, "_MISNAMED_UNITS", {}, raising=False)
+        patch.setattr(liger, "_MISNAMED_UNITS", {})
         send(table({"metric_unit": "MB"}))
     by = user if sender == "ada" else make_user(sender)
     assert send(table({"metric_unit": "MB"}), by=by).status_code == 200

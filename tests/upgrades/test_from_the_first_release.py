@@ -76,12 +76,12 @@ def test_every_run_keeps_its_id_digest_and_comparison_key(visit, facts):
 @pytest.mark.parametrize(
     ("name", "evidence", "is_ranked", "words"),
     [
-        ("noted", "reproducible", True, "noted"),
+        ("noted", "reproducible", True, "Same on my B200"),
         ("disputed", "reported", True, "Disputed"),
         ("retracted", "reported", False, "The timer was wrong"),
         ("superseded", "reported", False, "Superseded"),
         ("submitted", "reported", True, "from ada"),
-        ("replicated", "replicated", True, "Replicated"),
+        ("replicated", "replicated", True, "Replicated evidence"),
         ("far slower", "reproducible", False, "Refuted"),
         ("incorrect", "reproducible", False, "Found incorrect"),
         ("forged", "reproducible", False, "Runner not trusted"),
