@@ -1,1 +1,1 @@
-"""Timings and drills. Nothing here runs in the test suite."""
+"""Timings and drills. The test suite only imports them."""
