@@ -10,7 +10,7 @@ from django.test import Client
 
 from backplane.paging import FIRST, place_after
 from catalog.reads.directories import IMPLEMENTATIONS, OPERATIONS, PROJECTS
-from catalog.reads.groups import LEADS, RECORDS
+from catalog.reads.groups import GROUPS, RECORD_TIMES
 from catalog.reads.runs import BY_GPU, NEWEST, NEWEST_OF_PROJECT, RANKED, UNRANKED
 from catalog.reads.tables import Table
 from catalog.views.crawlers import SECTIONS
@@ -54,21 +54,21 @@ def _listings() -> Iterator[Listing]:
     of_group: dict[str, object] = {"standing__group": group.key}
 
     yield Listing("source", f"/sources/{source}?page={{}}", NEWEST, {"source": source})
-    yield Listing("GPU", f"/gpus/{gpu}?page={{}}", LEADS, {"gpu": gpu})
+    yield Listing("GPU", f"/gpus/{gpu}?page={{}}", GROUPS, {"gpu": gpu})
     yield Listing("project", f"/projects/{project}?page={{}}", NEWEST_OF_PROJECT, of_project)
     yield Listing("implementation", f"/implementations/{slug}?page={{}}", BY_GPU, of_slug)
-    yield Listing("records", "/records?page={}", RECORDS, {})
-    yield Listing("records of a GPU", f"/records?gpu={gpu}&page={{}}", RECORDS, {"gpu": gpu})
+    yield Listing("records", "/records?page={}", RECORD_TIMES, {})
+    yield Listing("records of a GPU", f"/records?gpu={gpu}&page={{}}", RECORD_TIMES, {"gpu": gpu})
     yield Listing("ranking", f"{group.get_absolute_url()}&page={{}}", RANKED, of_group)
     for name, table in _INDEXES.items():
         yield Listing(name, f"/{name}?page={{}}", table, {})
         yield Listing(f"API {name}", f"/api/v1/{name}?page={{}}", table, {})
-    yield Listing("sitemap", "/sitemap-runs-{}.xml", SECTIONS["runs"], {})
+    yield Listing("sitemap", "/sitemap-runs-{}.xml", SECTIONS["runs"].subjects, {})
     yield Listing("API runs", "/api/v1/runs?page={}", NEWEST, {})
     yield Listing("API runs of a project", f"/api/v1/runs?project={project}&page={{}}", NEWEST_OF_PROJECT, of_project)
     yield Listing("API runs of an implementation", f"/api/v1/runs?implementation={slug}&page={{}}", NEWEST, of_slug)
-    yield Listing("API groups", f"/api/v1/groups?gpu={gpu}&page={{}}", LEADS, {"gpu": gpu})
-    yield Listing("API records", "/api/v1/records?page={}", RECORDS, {})
+    yield Listing("API groups", f"/api/v1/groups?gpu={gpu}&page={{}}", GROUPS, {"gpu": gpu})
+    yield Listing("API records", "/api/v1/records?page={}", RECORD_TIMES, {})
     yield Listing("API ranking", f"/api/v1/groups/{group.key}/ranking?page={{}}", RANKED, of_group)
     yield Listing(
         "API unranked", f"/api/v1/groups/{repeats}/unranked?page={{}}", UNRANKED, {"standing__group": repeats}

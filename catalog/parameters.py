@@ -10,10 +10,13 @@ from pydantic import BaseModel, Field, ValidationError
 from backplane.paging import FIRST
 from catalog.reads.runs import LevelSlug
 
-Word = Annotated[str, Field(min_length=1, max_length=300)]
+ShortText = Annotated[str, Field(min_length=1, max_length=300)]
+# See backplane.paging.
 Place = Annotated[str, Field(max_length=2000, description="Where the page starts. `next` fills it in.")]
+Parameters = TypeVar("Parameters", bound=BaseModel)
 
-Asked = TypeVar("Asked", bound=BaseModel)
+# The value of `license` that accepts any licence, but not the lack of one.
+ANY_STATED_LICENSE = "stated"
 
 
 class Paged(BaseModel):
@@ -21,32 +24,48 @@ class Paged(BaseModel):
 
 
 class OfFamily(Paged):
-    family: Word | None = None
+    family: ShortText | None = None
 
 
 class OfProject(Paged):
-    project: Word | None = None
+    project: ShortText | None = None
 
 
 class OnGpu(Paged):
-    gpu: Word | None = None
+    gpu: ShortText | None = None
 
 
 class OfRevision(BaseModel):
-    revision: Word | None = Field(None, description="The start of a digest. The default is the last one measured.")
+    revision: ShortText | None = Field(None, description="The start of a digest. The default is the last one measured.")
 
 
 class RankingFilters(Paged):
     baseline: UUID | None = Field(None, description="The ranked run that ratios are to. The default is the best.")
     evidence: LevelSlug | None = Field(None, description="The lowest level to show.")
-    license: Word | None = Field(None, description="An implementation's licence, or “stated” for any.")
+    license: ShortText | None = Field(None, description="An implementation's licence, or “stated” for any.")
     code: Literal["held"] | None = Field(None, description="Only runs whose source code the index holds.")
 
 
-def asked(request: HttpRequest, model: type[Asked]) -> Asked:
-    """An empty parameter counts as absent, as a form sends those. Of a repeated one, the last counts."""
+class OperationQuery(RankingFilters):
+    """The operation page's parameters. `page` is the ranking's place, and `groups` and `unranked` are other lists'."""
+
+    # The group to show: by its comparison key, or else by its workload's digest, its GPU or both.
+    cohort: ShortText | None = None
+    workload: ShortText | None = None
+    gpu: ShortText | None = None
+    # The size to plot results against.
+    axis: ShortText | None = None
+    groups: Place = FIRST
+    unranked: Place = FIRST
+    # A run to open the group's lists at.
+    at: UUID | None = None
+
+
+def parse_query(request: HttpRequest, model: type[Parameters]) -> Parameters:
+    """A form sends a field that was left blank, so an empty parameter counts as absent. Of repeats, the last counts."""
+    given = {name: value for name, value in request.GET.items() if value}
     try:
-        return model.model_validate({name: value for name, value in request.GET.items() if value})
+        return model.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         raise BadRequest(f"The parameter “{first['loc'][0]}” is not valid. {first['msg']}.") from None

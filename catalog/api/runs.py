@@ -13,13 +13,14 @@ from typing_extensions import TypedDict
 from attestations.serializers import Attestation, attestations_of
 from attestations.tally import AttestationTally
 from backplane.stamps import cacheable, depends_on
-from catalog.api.paging import Limited, items, list_of
-from catalog.parameters import Paged, Word
-from catalog.physical_sense import rates_of
+from catalog.api.paging import Limited, list_of, page_reply
+from catalog.parameters import Paged, ShortText
 from catalog.ratios import Ratio
-from catalog.reads.comparison import Difference, comparison_of
+from catalog.reads.differences import Difference
 from catalog.reads.filters import IMPLEMENTATION_SLUGS, PROJECT_SLUGS, SOURCE_SLUGS
-from catalog.reads.runs import NEWEST, NEWEST_OF_PROJECT, LevelSlug, Result
+from catalog.reads.runs import NEWEST, NEWEST_OF_PROJECT, LevelSlug, RunWithGroup
+from catalog.reads.selection import comparison_or_refusal
+from catalog.wording.rates import rates_of
 from kernelindex_kit.policy.comparison import primary_measurement
 from kernelindex_kit.policy.notices import Notice, NoticeKind, reasons_unranked
 from kernelindex_kit.policy.physics import Rate
@@ -147,16 +148,16 @@ class ComparisonReply(TypedDict):
 
 class RunsQuery(Paged, Limited):
     before: UUID | None = Field(None, description="Only runs with a lower id. Ids rise with the time of publication.")
-    source: Word | None = None
-    project: Word | None = None
-    implementation: Word | None = Field(None, description="A slug.")
+    source: ShortText | None = None
+    project: ShortText | None = None
+    implementation: ShortText | None = Field(None, description="A slug.")
 
 
 class CompareQuery(BaseModel):
-    run: list[Word] = Field(description="Two to eight ids or digests, each as a parameter of its own.")
+    run: list[ShortText] = Field(description="Two to eight ids or digests, each as a parameter of its own.")
 
 
-@router.get("/runs", response=list_of(Result))
+@router.get("/runs", response=list_of(RunWithGroup))
 @cacheable
 def list_runs(request: HttpRequest, query: Query[RunsQuery]) -> object:
     """Runs, the last published first."""
@@ -169,7 +170,7 @@ def list_runs(request: HttpRequest, query: Query[RunsQuery]) -> object:
         standing__project=PROJECT_SLUGS.checked(query.project),
         implementation__slug=IMPLEMENTATION_SLUGS.checked(query.implementation),
     )
-    return items(request, page)
+    return page_reply(request, page)
 
 
 @router.get("/runs/{reference}", response=RunReply)
@@ -178,11 +179,11 @@ def get_run(request: HttpRequest, reference: str) -> RunReply:
     """One run, by id or digest, with its manifests and its newest attestations."""
     run = run_or_404(reference)
     depends_on(request, run.scope)
-    summary, group = _summary(run), run.group
+    group = run.group
     attestations, tally = attestations_of(run)
     return {
-        **summary,
-        "rates": [*map(_rate, rates_of(run))],
+        **_summary(run),
+        "rates": [_rate(rate) for rate in rates_of(run)],
         "attestations": attestations,
         "attestationTally": tally,
         "manifest": {
@@ -197,7 +198,7 @@ def get_run(request: HttpRequest, reference: str) -> RunReply:
 @cacheable
 def compare_runs(request: HttpRequest, query: Query[CompareQuery]) -> ComparisonReply:
     """Runs side by side. Ratios stay inside a comparison group, and runs of several groups have no winner."""
-    comparison = comparison_of(query.run)
+    comparison = comparison_or_refusal(query.run)
     return {
         "comparable": comparison.comparable,
         "winner": comparison.winner.id if comparison.winner else None,
@@ -208,7 +209,10 @@ def compare_runs(request: HttpRequest, query: Query[CompareQuery]) -> Comparison
 
 
 def _summary(run: Run) -> RunSummary:
-    group, standing, code, terms = run.group, run.standing, run.implementation, run.source.terms
+    group = run.group
+    standing = run.standing
+    implementation = run.implementation
+    terms = run.source.terms
     return {
         "run": {
             "id": run.id,
@@ -238,9 +242,9 @@ def _summary(run: Run) -> RunSummary:
             "sourceNative": group.source_native,
         },
         "operation": {"slug": group.operation.slug, "name": group.operation.title, "digest": group.operation_id},
-        "implementation": {"slug": code.slug, "name": code.title, "digest": code.digest},
+        "implementation": {"slug": implementation.slug, "name": implementation.title, "digest": implementation.digest},
         "workload": {"digest": group.workload_id, "summary": group.workload.summary},
-        "project": {"slug": code.project_id, "name": code.project.name},
+        "project": {"slug": implementation.project_id, "name": implementation.project.name},
         "gpu": {"slug": group.gpu_id, "name": group.gpu.name},
         "source": {
             "slug": run.source_id,
@@ -252,8 +256,11 @@ def _summary(run: Run) -> RunSummary:
 
 
 def _successor(run: Run) -> UUID | None:
-    """One that has been retracted supersedes nothing."""
-    return next((notice.instead for notice in run.standing.notices if notice.kind == NoticeKind.SUPERSEDED), None)
+    """The run that supersedes this one. It is read from the notices, which leave out a successor that was retracted."""
+    for notice in run.standing.notices:
+        if notice.kind == NoticeKind.SUPERSEDED:
+            return notice.instead
+    return None
 
 
 def _primary(run: Run) -> PrimaryMeasurement | None:

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from backplane.links import absolute
 from backplane.stamps import cacheable
-from catalog import search_wording as wording
+from catalog.wording import search as wording
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import Notice
 from runs.search.leaders import Leader

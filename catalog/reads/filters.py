@@ -1,50 +1,51 @@
-"""The names that a list can be filtered by. One that names nothing is an error, and not an empty list."""
+"""The names that a list can be filtered by. A name that the index does not know is a 404, and not an empty list."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from backplane.prepared import prepared
 from backplane.refusal import Refusal
 from kernelindex_kit.policy.hardware import card_named
 from runs.models import Gpu, Implementation, Operation, Project, Source, Workload
 
 
 @dataclass(frozen=True)
-class Names:
-    """The values of one column, in any letter case."""
+class KnownNames:
+    """The values that one column holds."""
 
     noun: str
-    find: Callable[[str], list[str]]
+    model: Any
+    column: str
 
-    @classmethod
-    def of(cls, noun: str, model: Any, column: str) -> "Names":
-        rows = model.objects.values_list(column, flat=True)
-        return cls(noun, prepared(lambda name: rows.filter(**{column: name})[:1]))
+    def holds(self, name: str) -> bool:
+        return bool(self.model.objects.filter(**{self.column: name}).exists())
 
     def checked(self, name: str | None) -> str | None:
+        """The name as it is stored: as given, or else in lower case. None stands for no filter, and stays None."""
         if name is None:
             return None
-        for stored in self.find(name) or self.find(name.lower()):
-            return stored
+        for spelling in (name, name.lower()):
+            if self.holds(spelling):
+                return spelling
         raise Refusal(f"The index has no {self.noun} “{name}”.", status=404)
 
 
-FAMILIES = Names.of("family", Operation, "family")
-IMPLEMENTATION_SLUGS = Names.of("implementation", Implementation, "slug")
-PROJECT_SLUGS = Names.of("project", Project, "slug")
-SOURCE_SLUGS = Names.of("source", Source, "slug")
-WORKLOAD_DIGESTS = Names.of("workload", Workload, "digest")
-_GPU_SLUGS = Names.of("GPU", Gpu, "slug")
+FAMILIES = KnownNames("family", Operation, "family")
+IMPLEMENTATION_SLUGS = KnownNames("implementation", Implementation, "slug")
+PROJECT_SLUGS = KnownNames("project", Project, "slug")
+SOURCE_SLUGS = KnownNames("source", Source, "slug")
+WORKLOAD_DIGESTS = KnownNames("workload", Workload, "digest")
+_GPU_SLUGS = KnownNames("GPU", Gpu, "slug")
 
 
 def gpu_slug(name: str | None) -> str | None:
-    """A card is named by its slug, or as people write it: `b200`. A known card need not have runs."""
+    """The slug of a card that is named by its slug, or as people write it: `b200`. A known card need not have runs."""
     if name is None:
         return None
     card = card_named(name)
     if card.known and card.slug == name:
         return name
-    for slug in _GPU_SLUGS.find(name.lower()):
-        return slug
-    return card.slug if card.known else _GPU_SLUGS.checked(name)
+    if _GPU_SLUGS.holds(name.lower()):
+        return name.lower()
+    if card.known:
+        return card.slug
+    return _GPU_SLUGS.checked(name)

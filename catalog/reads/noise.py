@@ -7,9 +7,9 @@ from kernelindex_kit.policy.notices import NoticeKind
 from kernelindex_kit.policy.ranking import kernel_of, noise_of, noise_range
 from runs.models import Run
 
-_unranked_with_source = prepared(
-    lambda group, source_digest: Run.objects.filter(
-        standing__group=group, standing__rank=None, implementation__source_digest=source_digest
+_unranked_with_code = prepared(
+    lambda group, code_digest: Run.objects.filter(
+        standing__group=group, standing__rank=None, implementation__source_digest=code_digest
     ).values_list("standing__notices", "low", "value", "high")
 )
 
@@ -17,29 +17,31 @@ _unranked_with_source = prepared(
 def is_same_kernel(run: Run, other: Run) -> bool:
     if run.implementation_id == other.implementation_id:
         return True
-    digest = run.implementation.source_digest
-    # Most pairs differ here, which spares reading their manifests.
-    if digest != other.implementation.source_digest:
+    # Most pairs differ in their code's digest, which spares reading their manifests.
+    if run.implementation.source_digest != other.implementation.source_digest:
         return False
     return kernel_of(run.implementation.manifest.spec) == kernel_of(other.implementation.manifest.spec)
 
 
-class Range(NamedTuple):
+class NoiseRange(NamedTuple):
     low: float
     high: float
 
-    def overlaps(self, other: "Range") -> bool:
+    def overlaps(self, other: "NoiseRange") -> bool:
         return self.low <= other.high and other.low <= self.high
 
 
-def range_of(run: Run) -> Range:
-    """Where noise could put a ranked run's value: its interval, the noise between runs, and its repeats.
+def noise_range_of(run: Run) -> NoiseRange:
+    """Where noise could put a ranked run's value, given its interval, the usual noise between runs, and its repeats.
 
-    Ranks cannot say whether two runs are within noise: a leaderboard ranks by value alone, and ties do not chain.
+    Equal ranks would not be enough to tell. A leaderboard ranks by value alone, and two runs that are close can fall
+    on either side of the end of a tie.
     """
     measured = [run.low, run.value, run.high]
     if run.standing.has(NoticeKind.REPEATED):
-        for notices, *of_repeat in _unranked_with_source(run.group_id, run.implementation.source_digest):
-            if any(notice.kind == NoticeKind.REPEAT and notice.instead == run.id for notice in notices):
-                measured += of_repeat
-    return Range(*noise_range(run.value or 0, noise_of(run.group.unit), measured))
+        for notices, low, value, high in _unranked_with_code(run.group_id, run.implementation.source_digest):
+            is_its_repeat = any(notice.kind == NoticeKind.REPEAT and notice.instead == run.id for notice in notices)
+            if is_its_repeat:
+                measured += [low, value, high]
+    low, high = noise_range(run.value or 0, noise_of(run.group.unit), measured)
+    return NoiseRange(low, high)

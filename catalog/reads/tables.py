@@ -1,10 +1,14 @@
-"""Long tables, read a page at a time into plain rows, with their SQL compiled once."""
+"""Long lists on the pages that `make bench` times, read into plain dataclasses with SQL that is compiled once.
+
+Any other list is an ordinary queryset, cut into pages by `backplane.paging.page_of`.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import lru_cache
-from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from operator import itemgetter
+from types import NoneType
+from typing import Any, TypeVar, get_args, get_type_hints
 
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -15,44 +19,64 @@ from backplane.paging import Filters, Key, Pager
 from backplane.prepared import prepared
 
 Row = TypeVar("Row")
+# Takes the values that the database returned for one row, and gives the value of one field.
+Reader = Callable[[Sequence[Any]], Any]
 
 
-class Camel:
+class ApiRow:
     """A dataclass that the API can return. Its fields are spelt in camelCase there."""
 
     __slots__ = ()
     __pydantic_config__ = ConfigDict(alias_generator=to_camel)
 
 
+@dataclass(frozen=True)
+class Column:
+    """Marks a field that is read from a column of another name: `Annotated[int, Column("standing__rank")]`."""
+
+    lookup: str
+
+
+@dataclass(frozen=True)
+class Nested:
+    """Marks a field that is a dataclass itself: `Annotated[GroupRow, Nested("group")]`.
+
+    Its columns are reached through `relation`. Without one, they are columns of the same model.
+    """
+
+    relation: str = ""
+
+
 class Table(Pager[Row]):
     """An ordered queryset and the dataclass that its rows become.
 
-    A field reads the column of its own name, or the one in its `Annotated[..., "column"]`. A field that is a
-    dataclass itself has a prefix there, and is None when its first column is.
+    Each field reads the column of its own name, unless it is marked with `Column` or `Nested`. A nested field that is
+    declared with `| None` is None when its first column is NULL, as it is when the relation is empty.
     """
 
-    def __init__(self, row: type[Row], queryset: QuerySet[Any]) -> None:
+    def __init__(self, row_class: type[Row], queryset: QuerySet[Any]) -> None:
         super().__init__(queryset)
         columns: list[str] = []
-        self._build = _builder(row, "", columns)
+        self._read_row = _row_reader(row_class, "", columns)
         self.values = self.queryset.values_list(*columns, *self.key_names)
 
     def read(self, filters: Filters, count: int, *, backwards: bool = False) -> list[tuple[Key, Row]]:
         statement = _compiled(self, tuple(filters), count, backwards)
-        key = slice(-len(self.key_names), None)
-        return [(values[key], self._build(values)) for values in statement(*filters.values())]
+        key_start = -len(self.key_names)
+        return [(values[key_start:], self._read_row(values)) for values in statement(*filters.values())]
 
     def rows(self, count: int, **filters: object) -> list[Row]:
-        """A filter whose value is None is left out."""
+        """The first `count` rows. A filter whose value is None is left out."""
         given = {lookup: value for lookup, value in filters.items() if value is not None}
         return [row for _, row in self.read(given, count)]
 
     def first(self, **filters: object) -> Row | None:
-        return next(iter(self.rows(1, **filters)), None)
+        rows = self.rows(1, **filters)
+        return rows[0] if rows else None
 
 
 def constant(number: int) -> RawSQL:
-    """Written into the SQL. Given as a parameter, PostgreSQL could use a partial index only by planning each time."""
+    """A number written into the SQL. With a parameter, PostgreSQL would have to plan again to use a partial index."""
     return RawSQL(f"{number:d}", ())
 
 
@@ -62,25 +86,33 @@ def _compiled(table: Table[Any], lookups: tuple[str, ...], count: int, backwards
     return prepared(lambda *given: values.filter(**dict(zip(lookups, given, strict=True)))[:count], hide_values=True)
 
 
-def _builder(row: Any, prefix: str, columns: list[str]) -> Callable[[Sequence[Any]], Any]:
-    """Add the columns of `row` to `columns`, and give the function that makes one from their values."""
-    own, parts = [], []
-    bare = get_type_hints(row)
-    for name, hint in get_type_hints(row, include_extras=True).items():
-        if name not in row.__dataclass_fields__:
-            continue
-        column = prefix + next((note for note in getattr(hint, "__metadata__", ()) if isinstance(note, str)), name)
-        kinds = get_args(bare[name]) if get_origin(bare[name]) in (Union, UnionType) else [bare[name]]
-        if part := next(filter(is_dataclass, kinds), None):
-            parts.append((part, column))
-        elif parts:
-            raise TypeError(f"{row.__name__}.{name} must be declared before the fields that are rows themselves.")
-        else:
-            own.append(column)
-    start = len(columns)
-    columns += own
-    stop = len(columns)
-    builders = [_builder(part, column, columns) for part, column in parts]
-    if not builders:
-        return lambda values: None if values[start] is None else row(*values[start:stop])
-    return lambda values: row(*values[start:stop], *[build(values) for build in builders])
+def _row_reader(row_class: Any, prefix: str, columns: list[str]) -> Reader:
+    """Adds the columns that a dataclass needs to `columns`, and gives the function that builds it from their values.
+
+    Every field has a reader that knows the position of its own column, so no order of fields can mix values up.
+    """
+    hints = get_type_hints(row_class, include_extras=True)
+    readers = [_field_reader(field.name, hints[field.name], prefix, columns) for field in fields(row_class)]
+    return lambda values: row_class(*[read(values) for read in readers])
+
+
+def _field_reader(name: str, hint: Any, prefix: str, columns: list[str]) -> Reader:
+    lookup = name
+    for mark in getattr(hint, "__metadata__", ()):
+        if isinstance(mark, Nested):
+            relation = f"{mark.relation}__" if mark.relation else ""
+            return _nested_reader(hint.__origin__, prefix + relation, columns)
+        if isinstance(mark, Column):
+            lookup = mark.lookup
+    columns.append(prefix + lookup)
+    return itemgetter(len(columns) - 1)
+
+
+def _nested_reader(declared_type: Any, prefix: str, columns: list[str]) -> Reader:
+    if is_dataclass(declared_type):
+        return _row_reader(declared_type, prefix, columns)
+
+    [row_class] = [option for option in get_args(declared_type) if option is not NoneType]
+    first_column = len(columns)
+    read_row = _row_reader(row_class, prefix, columns)
+    return lambda values: None if values[first_column] is None else read_row(values)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from django.http import Http404
 
 from backplane.prepared import prepared
-from catalog.reads.tables import Camel
+from catalog.reads.tables import ApiRow
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.sources import RERUNS, known_source
 from runs.models import Tally
 
+# A tally counts the runs of one source, on one GPU, at one evidence level.
 _tallies = prepared(
     lambda: Tally.objects.filter(runs__gt=0).values_list(
         "source",
@@ -28,7 +29,7 @@ _tallies = prepared(
 
 
 @dataclass(slots=True)
-class Totals(Camel):
+class Totals(ApiRow):
     """Runs by level. The reruns' own measurements are counted apart, or each verification would count twice."""
 
     runs: int = 0
@@ -39,8 +40,12 @@ class Totals(Camel):
     rerun_measurements: int = 0
 
     def add(self, source: str, evidence: int, runs: int) -> None:
-        for name in ["rerun_measurements"] if source == RERUNS else ["runs", Level(evidence).slug]:
-            setattr(self, name, getattr(self, name) + runs)
+        if source == RERUNS:
+            self.rerun_measurements += runs
+            return
+        self.runs += runs
+        level = Level(evidence).slug
+        setattr(self, level, getattr(self, level) + runs)
 
     @property
     def levels(self) -> list[tuple[Level, int]]:
@@ -48,7 +53,7 @@ class Totals(Camel):
 
 
 @dataclass(slots=True)
-class GpuLine(Camel):
+class GpuRow(ApiRow):
     slug: str
     name: str
     vendor: str
@@ -57,7 +62,7 @@ class GpuLine(Camel):
 
 
 @dataclass(slots=True)
-class SourceLine(Camel):
+class SourceRow(ApiRow):
     slug: str
     name: str
     url: str
@@ -67,31 +72,37 @@ class SourceLine(Camel):
 
 
 @dataclass(frozen=True, slots=True)
-class Census:
+class RunCounts:
     """GPUs and sources are in order of their runs, most first."""
 
     totals: Totals
-    gpus: list[GpuLine]
-    sources: list[SourceLine]
+    gpus: list[GpuRow]
+    sources: list[SourceRow]
 
 
-def census(*, gpu: str | None = None, source: str | None = None) -> Census:
-    """Of the whole index, or of one GPU or source, which must have runs."""
+def count_runs(*, gpu: str | None = None, source: str | None = None) -> RunCounts:
+    """The runs of the whole index, or of one GPU or source. One of those that has no runs is a 404."""
     totals = Totals()
-    gpus: dict[str, GpuLine] = {}
-    sources: dict[str, SourceLine] = {}
-    for source_slug, gpu_slug, name, vendor, architecture, evidence, runs, *stated in _tallies():
-        if gpu in (None, gpu_slug) and source in (None, source_slug):
-            terms = known_source(source_slug, *stated)
-            origin = SourceLine(source_slug, terms.name, terms.url, terms.license, terms.attribution)
-            card = GpuLine(gpu_slug, name, vendor, architecture)
-            lines = gpus.setdefault(gpu_slug, card), sources.setdefault(source_slug, origin)
-            for counted in (totals, *(line.totals for line in lines)):
-                counted.add(source_slug, evidence, runs)
-    if (gpu or source) and not gpus:
-        raise Http404(f"No {'GPU' if gpu else 'source'} has this slug.")
-    return Census(totals, sorted(gpus.values(), key=_most_runs), sorted(sources.values(), key=_most_runs))
+    gpus: dict[str, GpuRow] = {}
+    sources: dict[str, SourceRow] = {}
+    for source_slug, gpu_slug, gpu_name, vendor, architecture, evidence, runs, *stated_terms in _tallies():
+        if gpu not in (None, gpu_slug) or source not in (None, source_slug):
+            continue
+        if gpu_slug not in gpus:
+            gpus[gpu_slug] = GpuRow(gpu_slug, gpu_name, vendor, architecture)
+        if source_slug not in sources:
+            terms = known_source(source_slug, *stated_terms)
+            sources[source_slug] = SourceRow(source_slug, terms.name, terms.url, terms.license, terms.attribution)
+        totals.add(source_slug, evidence, runs)
+        gpus[gpu_slug].totals.add(source_slug, evidence, runs)
+        sources[source_slug].totals.add(source_slug, evidence, runs)
+
+    if gpu and not gpus:
+        raise Http404("No GPU has this slug.")
+    if source and not sources:
+        raise Http404("No source has this slug.")
+    return RunCounts(totals, sorted(gpus.values(), key=_most_runs), sorted(sources.values(), key=_most_runs))
 
 
-def _most_runs(line: GpuLine | SourceLine) -> tuple[int, str]:
-    return -line.totals.runs, line.slug
+def _most_runs(row: GpuRow | SourceRow) -> tuple[int, str]:
+    return -row.totals.runs, row.slug

@@ -7,10 +7,11 @@ from django.views.decorators.http import require_safe
 
 from backplane.refusal import Refusal
 from backplane.stamps import cacheable
-from catalog.citations import citation_of
+from catalog.wording.citations import citation_of
 from runs.lookup import run_or_404
 from runs.models import Artifact
 
+# By a file's extension: the property of a Citation that has its text, and its media type.
 FORMATS = {
     "bib": ("bibtex", "application/x-bibtex"),
     "ris": ("ris", "application/x-research-info-systems"),
@@ -24,8 +25,8 @@ def citation_file(request: HttpRequest, reference: str, extension: str) -> HttpR
     if extension not in FORMATS:
         raise Http404
     citation = citation_of(run_or_404(reference))
-    form, media_type = FORMATS[extension]
-    return _download(getattr(citation, form), media_type, f"{citation.key}.{extension}")
+    text_property, media_type = FORMATS[extension]
+    return _download(getattr(citation, text_property), media_type, f"{citation.key}.{extension}")
 
 
 @require_safe
@@ -34,10 +35,12 @@ def artifact_file(request: HttpRequest, digest: str) -> HttpResponse:
     artifact = get_object_or_404(Artifact, pk=digest.lower())
     if artifact.removed_at:
         raise Refusal(f"This file was taken down on {artifact.removed_at.date()}. Its digest is kept.", status=410)
-    # Whatever it claims to be, it is someone's text: a browser must not run it.
-    return _download(artifact.text, "text/plain", "".join(filter(str.isprintable, artifact.file_name)))
+    file_name = "".join(character for character in artifact.file_name if character.isprintable())
+    # Anyone may have written the file, so it is always plain text, which a browser does not run.
+    return _download(artifact.text, "text/plain", file_name)
 
 
 def _download(text: str, media_type: str, file_name: str) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(False, file_name) or "inline"}
+    disposition = content_disposition_header(as_attachment=False, filename=file_name)
+    headers = {"Content-Disposition": disposition or "inline"}
     return HttpResponse(text, content_type=f"{media_type}; charset=utf-8", headers=headers)

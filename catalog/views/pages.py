@@ -6,10 +6,25 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.http import urlencode
 
+# These choose which rows a page lists, so a search engine should take each value of them for a page of its own.
+CANONICAL_PARAMETERS = ("family", "project", "page")
 
-def page(request: HttpRequest, template: str, title: str, description: str, /, **context: Any) -> HttpResponse:
-    """Unless `canonical` is given, it is the path with only the parameters that choose which rows are listed."""
-    kept = {name: value for name in ("family", "project", "page") if (value := request.GET.get(name))}
-    canonical = request.path.lower() + (f"?{urlencode(kept)}" if kept else "")
-    defaults = {"title": title, "description": description, "canonical": canonical}
-    return render(request, f"catalog/{template}.html", defaults | context)
+
+def render_page(
+    request: HttpRequest,
+    template_name: str,
+    context: dict[str, Any],
+    *,
+    title: str,
+    description: str,
+    canonical: str = "",
+) -> HttpResponse:
+    """Renders a template that extends catalog/page.html."""
+    head = {"title": title, "description": description, "canonical": canonical or _default_canonical(request)}
+    return render(request, template_name, head | context)
+
+
+def _default_canonical(request: HttpRequest) -> str:
+    path = request.path.lower()
+    query = {name: request.GET[name] for name in CANONICAL_PARAMETERS if request.GET.get(name)}
+    return f"{path}?{urlencode(query)}" if query else path

@@ -1,87 +1,75 @@
-"""The front page, and who holds each record."""
+"""Record times, as a page and as a feed."""
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.feedgenerator import Atom1Feed
 from django.utils.html import escape
 
+from backplane.links import absolute, url_for
 from backplane.stamps import cacheable
-from catalog.parameters import OnGpu, asked
-from catalog.plain_text import one_line
-from catalog.reads.directories import OPERATIONS
+from catalog.parameters import OnGpu, parse_query
 from catalog.reads.filters import gpu_slug
-from catalog.reads.groups import RECORDS, Record
-from catalog.reads.runs import REPRODUCED
-from catalog.reads.totals import census
-from catalog.views.pages import page
+from catalog.reads.groups import RECORD_TIMES, RecordTime
+from catalog.reads.totals import count_runs
+from catalog.views.pages import render_page
+from catalog.wording.plain_text import one_line
+from catalog.wording.runs import with_notices
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.figures import figure
-from kernelindex_kit.policy.notices import in_brief, in_full
+from kernelindex_kit.policy.notices import in_full
 
-PURPOSE = "GPU kernel benchmarks, ranked only where they are comparable, with the evidence for every number."
-RECORDS_ARE = "The leader of each comparison group in which one kernel has beaten another, newest first."
-ON_HOME = 6
-
-
-@cacheable
-def home(request: HttpRequest) -> HttpResponse:
-    # One submission can take every record of an operation at once, and the front page shows it once.
-    newest = {record.group.operation: record for record in reversed(RECORDS.rows(4 * ON_HOME))}
-    return page(
-        request,
-        "home",
-        "GPU kernel benchmarks you can check",
-        PURPOSE,
-        census=census(),
-        records=sorted(newest.values(), key=lambda record: record.since, reverse=True)[:ON_HOME],
-        results=REPRODUCED.rows(ON_HOME),
-        operations=OPERATIONS.rows(ON_HOME),
-    )
+DESCRIPTION = "The leader of each comparison group in which one kernel has beaten another, newest first."
+GPUS_SHOWN = 16
+FEED_LENGTH = 50
 
 
 @cacheable
 def records(request: HttpRequest) -> HttpResponse:
-    query = asked(request, OnGpu)
-    gpu = gpu_slug(query.gpu)
-    listed = RECORDS.page(query.page, gpu=gpu)
-    return page(request, "records", "Records", RECORDS_ARE, page=listed, gpus=census().gpus, gpu=gpu)
+    query = parse_query(request, OnGpu)
+    chosen_gpu = gpu_slug(query.gpu)
+    all_gpus = count_runs().gpus
+    # The chosen GPU gets a link even if it is not among those with the most runs.
+    gpus = all_gpus[:GPUS_SHOWN] + [gpu for gpu in all_gpus[GPUS_SHOWN:] if gpu.slug == chosen_gpu]
+    context = {"page": RECORD_TIMES.page(query.page, gpu=chosen_gpu), "gpus": gpus, "chosen_gpu": chosen_gpu}
+    return render_page(request, "catalog/records.html", context, title="Records", description=DESCRIPTION)
 
 
 @cacheable
 def feed(request: HttpRequest) -> HttpResponse:
-    site = settings.SITE_URL
     atom = Atom1Feed(
-        "KernelIndex records",
-        f"{site}/records",
-        None,
-        subtitle=RECORDS_ARE,
+        title="KernelIndex records",
+        link=absolute(url_for("records")),
+        description=None,
+        subtitle=DESCRIPTION,
         author_name="KernelIndex",
-        feed_url=f"{site}/records/feed.xml",
+        feed_url=absolute(url_for("records_feed")),
     )
-    for record in RECORDS.rows(50):
-        group, holder = record.group, record.holder
-        title = f"{group.operation_title} on {group.gpu_name}: {figure(holder.value, group.unit)}"
-        if holder.notices:
-            title += f" ({in_brief(holder.notices)})"
+    for record_time in RECORD_TIMES.rows(FEED_LENGTH):
         atom.add_item(
-            one_line(title),
-            f"{site}/runs/{holder.id}",
-            # Django marks a summary as HTML.
-            escape(one_line(_summary(record))),
-            unique_id=holder.id.urn,
-            updateddate=record.since,
+            title=one_line(_feed_title(record_time)),
+            link=absolute(record_time.best.url),
+            # Django marks an item's description as HTML, so a feed reader would act on any tags in it.
+            description=escape(one_line(_feed_summary(record_time))),
+            unique_id=record_time.best.id.urn,
+            updateddate=record_time.since,
         )
     return HttpResponse(atom.writeString("utf-8"), content_type=atom.content_type)
 
 
-def _summary(record: Record) -> str:
-    group, holder, previous = record.group, record.holder, record.previous
+def _feed_title(record_time: RecordTime) -> str:
+    group, best = record_time.group, record_time.best
+    title = f"{group.operation_title} on {group.gpu_name}: {figure(best.value, group.unit)}"
+    return with_notices(title, best.notices)
+
+
+def _feed_summary(record_time: RecordTime) -> str:
+    group, best, previous = record_time.group, record_time.best, record_time.previous
     sentences = [
-        f"{holder.implementation_title} ({holder.project_name}) leads {group.size} entries at {group.label}.",
-        f"Evidence: {Level(holder.evidence).label}.",
-        in_full(holder.notices),
+        f"{best.implementation_title} ({best.project_name}) leads {group.size} entries at {group.label}.",
+        f"Evidence: {Level(best.evidence).label}.",
     ]
+    if best.notices:
+        sentences.append(in_full(best.notices))
     if previous:
-        notices = f" ({in_brief(previous.notices)})" if previous.notices else ""
-        sentences.append(f"It is {record.gain} than {previous.implementation_title}{notices}, which led before.")
-    return " ".join(filter(None, sentences))
+        previous_name = with_notices(previous.implementation_title, previous.notices)
+        sentences.append(f"It is {record_time.gain} than {previous_name}, which led before.")
+    return " ".join(sentences)

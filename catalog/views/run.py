@@ -1,6 +1,5 @@
-"""The run page. Its values are worded here, which costs a quarter of doing so in the template."""
+"""The run page. Its values are put into words here, which costs a quarter of doing so in the templates."""
 
-import math
 from typing import Any
 
 import orjson
@@ -8,22 +7,29 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from backplane.links import url_for
 from backplane.stamps import cacheable, depends_on
-from catalog.citations import citation_of
-from catalog.files import RunFile, files_of, held_text
-from catalog.ladder import ladder
-from catalog.neighbours import neighbours
-from kernelindex_kit.policy.figures import figure, scaled
+from catalog.links import compare_url, is_web_address, origins_of
+from catalog.reads.files import RunFile, files_of, held_text
+from catalog.reads.neighbours import neighbours_of
+from catalog.wording.citations import citation_of
+from catalog.wording.evidence_ladder import evidence_ladder
+from catalog.wording.rates import rates_in_words
+from catalog.wording.runs import interval, rank_among
+from kernelindex_kit.policy.figures import scaled
 from kernelindex_kit.policy.hardware import card_of, unknown_card_remark
 from kernelindex_kit.policy.sources import LIGER_CSV, NVBENCH, TRITON_REPORT
 from kernelindex_kit.policy.statistics import statistic_label
 from runs import facts
 from runs.highlighting import highlighted
 from runs.lookup import run_or_404
-from runs.models import Operation, Run
+from runs.models import Implementation, Operation, Run
 
-LONGEST_SOURCE = 200_000
+# In bytes. Longer source code is only linked to.
+LONGEST_CODE = 200_000
 MOST_CASES = 64
+# Files in these formats do not say whether a kernel's output was checked.
+FORMATS_WITHOUT_CHECKS = (LIGER_CSV, NVBENCH, TRITON_REPORT)
 
 
 @require_safe
@@ -32,93 +38,141 @@ def run_page(request: HttpRequest, reference: str) -> HttpResponse:
     run = run_or_404(reference)
     depends_on(request, run.scope)
     files = files_of(run)
-    holds_raw = any(file.state == "held" and file.digest in (run.samples_digest, run.logs_digest) for file in files)
     context = {
         "run": run,
-        "url": run.get_absolute_url(),
-        "citation": citation_of(run),
-        "ladder": ladder(run, holds_raw=holds_raw),
-        "neighbours": neighbours(run),
-        "files": [(file.role.replace("_", " ").capitalize(), f"{file.size:,}", file) for file in files],
-        "has_files": any(file.state != "not held" for file in files),
-        **_headline(run),
-        **_details(run),
-        **_source_code(run, files),
+        "run_id": str(run.id),
+        "group": run.group,
+        "operation": run.group.operation,
+        "implementation": run.implementation,
+        "project": run.implementation.project,
+        "terms": run.source.terms,
+        "level": run.standing.level,
+        "is_sound": run.status == "passed" and all(notice.tone != "bad" for notice in run.standing.notices),
+        "published": run.published_at.date().isoformat(),
+        "json_url": url_for("api:get_run", run.id),
+        "manifest": _manifests_as_json(run),
+        **_measurement_context(run),
+        **_identity_context(run),
+        **_facts_context(run),
+        **_files_context(run, files),
+        **_code_context(run, files),
+        **_citation_context(run),
     }
     return render(request, "catalog/run.html", context)
 
 
-def _headline(run: Run) -> dict[str, Any]:
+def _measurement_context(run: Run) -> dict[str, Any]:
     group, rank = run.group, run.standing.rank
     number, unit = ("", "") if run.value is None else scaled(run.value, group.unit)
     statistic = statistic_label(group.statistic, run.source_id)
+    has_rivals = rank and group.size > 1
+    ranking_url = group.get_absolute_url()
+    if has_rivals:
+        ranking_url += f"&at={run.pk}#ranking"
     return {
-        "group": group,
-        "operation": group.operation,
-        "implementation": run.implementation,
-        "project": run.implementation.project,
-        "terms": run.source.terms,
         "number": number,
         "unit": unit,
-        "interval": _interval(run),
+        "interval": interval(run),
         "statistic": f"{statistic} of {run.samples:,}" if run.samples else statistic,
-        "rank": f"{rank:,} of {group.size:,}" if rank and group.size > 1 else "",
-        "ranking_url": group.get_absolute_url() + (f"&at={run.pk}#ranking" if rank and group.size > 1 else ""),
-        "is_sound": run.status == "passed" and all(notice.tone != "bad" for notice in run.standing.notices),
-        "compare_url": f"/compare?run={run.pk}&run={group.best_id}" if group.best_id and rank != 1 else "",
+        "rates": rates_in_words(run),
+        "rank": rank_among(rank, group.size) if has_rivals else "",
+        "ranking_url": ranking_url,
         "observed": run.observed_at.date().isoformat(),
-        "published": run.published_at.date().isoformat(),
+        "neighbours": neighbours_of(run),
+        "compare_url": compare_url([run.pk, group.best_id]) if group.best_id and rank != 1 else "",
+        "native_metrics": facts.native_metrics(run.manifest.spec),
     }
 
 
-def _interval(run: Run) -> str:
-    """One margin where the value is in the middle of its interval, and otherwise the distance to each end."""
-    if run.value is None or run.low is None or run.high is None:
-        return ""
-    below, above, unit = run.value - run.low, run.high - run.value, run.group.unit
-    if math.isclose(below, above, rel_tol=0.1, abs_tol=1):
-        return f"± {figure(max(below, above), unit)}"
-    return " / ".join(f"{'−' if offset < 0 else '+'}{figure(abs(offset), unit)}" for offset in (-below, above))
-
-
-def _details(run: Run) -> dict[str, Any]:
-    group, spec, implementation = run.group, run.manifest.spec, run.implementation
-    workload, operation = group.workload.manifest.spec, group.operation.manifest.spec
-    shared_sizes, cases = facts.suite_cases(workload, operation)
-    manifests = {"run": run, "protocol": group.protocol, "environment": group.environment}
-    links = [ref["url"] for ref in implementation.manifest.metadata.get("sourceRefs", [])]
-    links.append(implementation.manifest.spec["projectRevision"].get("repository", ""))
-    card = card_of(group.environment.manifest.spec["hardware"])
-    mismatched = implementation.operation_digest != group.operation_id
+def _identity_context(run: Run) -> dict[str, Any]:
+    implementation = run.implementation
+    labels = run.manifest.metadata.get("labels", {})
+    names_other_operation = implementation.operation_digest != run.group.operation_id
+    other_operation = None
+    if names_other_operation:
+        other_operation = Operation.objects.filter(pk=implementation.operation_digest).first()
     return {
-        "native": spec.get("sourceNative", {}),
-        "external_id": facts.external_id(spec),
-        "labels": [
-            (name.replace("_", " ").capitalize(), text)
-            for name, text in run.manifest.metadata.get("labels", {}).items()
-        ],
-        "native_metrics": facts.native_metrics(spec),
-        "code_url": next((link for link in links if link.startswith(("https://", "http://"))), ""),
-        "mismatched": mismatched,
-        "named_operation": mismatched and Operation.objects.filter(pk=implementation.operation_digest).first(),
-        "correctness": facts.correctness_facts(spec),
-        "unchecked": spec.get("sourceNative", {}).get("source") in (LIGER_CSV, NVBENCH, TRITON_REPORT),
-        "workload": facts.workload_facts(workload, operation, group.workload.manifest.title),
-        "shared_sizes": shared_sizes,
-        "cases": "\n".join(cases[:MOST_CASES]).strip()
-        + (f"\nand {len(cases) - MOST_CASES:,} more" * (len(cases) > MOST_CASES)),
-        "measurements": facts.measurement_facts(spec),
-        "protocol": facts.protocol_facts(group.protocol.manifest.spec),
-        "environment": facts.environment_facts(group.environment.manifest.spec),
-        "unknown_card": "" if card.known else unknown_card_remark(card),
-        "manifest": orjson.dumps(
-            {name: row.manifest.document for name, row in manifests.items()}, option=orjson.OPT_INDENT_2
-        ).decode(),
+        "code_url": _code_url(implementation),
+        "native": run.manifest.spec.get("sourceNative", {}),
+        "external_id": facts.external_id(run.manifest.spec),
+        "labels": [(name.replace("_", " ").capitalize(), text) for name, text in labels.items()],
+        "names_other_operation": names_other_operation,
+        "other_operation": other_operation,
     }
 
 
-def _source_code(run: Run, files: list[RunFile]) -> dict[str, Any]:
-    if not run.standing.holds_source or files[0].size > LONGEST_SOURCE:
+def _code_url(implementation: Implementation) -> str:
+    """Where the code was published, or else its repository."""
+    if origins := origins_of(implementation.manifest):
+        return origins[0]
+    repository = implementation.manifest.spec["projectRevision"].get("repository", "")
+    return repository if is_web_address(repository) else ""
+
+
+def _facts_context(run: Run) -> dict[str, Any]:
+    spec = run.manifest.spec
+    workload = run.group.workload.manifest
+    operation = run.group.operation.manifest
+    environment = run.group.environment.manifest
+    shared_sizes, cases = facts.suite_cases(workload.spec, operation.spec)
+    card = card_of(environment.spec["hardware"])
+    return {
+        "workload": facts.workload_facts(workload.spec, operation.spec, workload.title),
+        "shared_sizes": shared_sizes,
+        "cases": _first_cases(cases),
+        "measurements": facts.measurement_facts(spec),
+        "correctness": facts.correctness_facts(spec),
+        "is_unchecked": "sourceNative" in spec and spec["sourceNative"]["source"] in FORMATS_WITHOUT_CHECKS,
+        "protocol": facts.protocol_facts(run.group.protocol.manifest.spec),
+        "environment": facts.environment_facts(environment.spec),
+        "unknown_card": "" if card.known else unknown_card_remark(card),
+    }
+
+
+def _first_cases(cases: list[str]) -> str:
+    text = "\n".join(cases[:MOST_CASES]).strip()
+    if len(cases) > MOST_CASES:
+        text += f"\nand {len(cases) - MOST_CASES:,} more"
+    return text
+
+
+def _files_context(run: Run, files: list[RunFile]) -> dict[str, Any]:
+    held_digests = {file.digest for file in files if file.state == "held"}
+    holds_raw_data = run.samples_digest in held_digests or run.logs_digest in held_digests
+    return {
+        "files": files,
+        "has_files": any(file.state != "not held" for file in files),
+        "ladder": evidence_ladder(run, holds_raw_data=holds_raw_data),
+    }
+
+
+def _code_context(run: Run, files: list[RunFile]) -> dict[str, Any]:
+    if not run.standing.holds_source:
         return {}
-    name = run.implementation.manifest.spec["source"].get("fileName") or files[0].file_name
-    return {"code_name": name, "code": highlighted(held_text(files[0].digest) or "", name)}
+    code_file = files[0]
+    if code_file.size > LONGEST_CODE:
+        return {}
+    name = run.implementation.manifest.spec["source"].get("fileName") or code_file.file_name
+    return {"code_name": name, "code": highlighted(held_text(code_file.digest), name)}
+
+
+def _citation_context(run: Run) -> dict[str, Any]:
+    citation = citation_of(run)
+    return {
+        "citation": citation,
+        # The name of each, the id of its element, and its text.
+        "citation_formats": [
+            ("BibTeX", "cite-bibtex", citation.bibtex),
+            ("RIS", "cite-ris", citation.ris),
+            ("CSL-JSON", "cite-csl", citation.csl),
+        ],
+    }
+
+
+def _manifests_as_json(run: Run) -> str:
+    manifests = {
+        "run": run.manifest.document,
+        "protocol": run.group.protocol.manifest.document,
+        "environment": run.group.environment.manifest.document,
+    }
+    return orjson.dumps(manifests, option=orjson.OPT_INDENT_2).decode()

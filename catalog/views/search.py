@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from backplane.paging import Page
 from backplane.stamps import cacheable
-from catalog import search_wording as wording
+from catalog.wording import search as wording
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.sources import known_source
 from runs.models.groups import group_label, group_url

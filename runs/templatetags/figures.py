@@ -1,13 +1,9 @@
 """Filters that every template has."""
 
-from functools import lru_cache
-from html import escape
-
 from django import template
-from django.template.loader import render_to_string
-from django.utils.html import format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
+from backplane.templating import render_cached
 from kernelindex_kit.policy import figures
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import Notice, in_brief
@@ -26,22 +22,18 @@ def thousands(count: int) -> str:
 @register.filter
 def evidence_badge(evidence: int) -> SafeString:
     level = Level(evidence)
-    return format_html('<span class="badge {}">{}</span>', level.slug, level.label)
+    return render_cached("runs/evidence_badge.html", slug=level.slug, label=level.label)
 
 
 @register.filter
 def standing(notices: list[Notice], form: str = "badges") -> str:
     """A run's notices as badges or, with "explained", as paragraphs."""
-    return _drawn(tuple(notices), form) if notices else ""
-
-
-@lru_cache(maxsize=256)
-def _drawn(notices: tuple[Notice, ...], form: str) -> str:
-    """The repeats in a list share their notices."""
-    return render_to_string("runs/standing.html", {"notices": notices, "explained": form == "explained"})
+    if not notices:
+        return ""
+    return render_cached("runs/standing.html", notices=tuple(notices), explained=form == "explained")
 
 
 @register.filter
 def fact_rows(facts: list[tuple[str, str]]) -> SafeString:
     """The inside of a `<dl class="facts">`."""
-    return mark_safe("".join([f"<dt>{escape(label)}</dt><dd>{escape(value)}</dd>" for label, value in facts]))
+    return render_cached("runs/fact_rows.html", facts=tuple(facts))

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from catalog.reads import survey
+from catalog.reads import operation_groups
 from runs.publishing.corrections import retract_run
 from runs.publishing.publish import publish
 from tests.catalog.reading import rows, section, words
@@ -99,7 +99,7 @@ def test_the_record_over_time_lists_only_the_runs_that_led(client):
 
 
 def test_every_group_can_be_reached_beyond_those_read_at_once(client, monkeypatch):
-    monkeypatch.setattr(survey, "GROUPS_AT_ONCE", 25)
+    monkeypatch.setattr(operation_groups, "GROUPS_AT_ONCE", 25)
     publish(make_bundle(size=size) for size in range(1, 56))
     pages = [client.get(PAGE, {"groups": number}) for number in (1, 2, 3)]
     assert ['rel="next"' in section(page, "groups") for page in pages] == [True, True, False]

@@ -7,8 +7,9 @@ from markdown_it import MarkdownIt
 
 from attestations.reports import file_report
 from attestations.triage import investigate_report
-from catalog.templatetags.catalog_tags import physical_sense
+from backplane.links import url_for
 from catalog.views import crawlers
+from catalog.wording.rates import rates_in_words
 from runs.models import Artifact, Run
 from runs.publishing.corrections import retract_run, take_down_artifact
 from tests.catalog.reading import rows, section, words
@@ -19,8 +20,8 @@ ATOM = "{http://www.w3.org/2005/Atom}"
 
 
 def test_an_empty_index_has_every_front_page(client):
-    for path in crawlers.FRONT_PAGES:
-        assert client.get(f"/{path}").status_code == 200, path
+    for route in crawlers.MAIN_PAGES:
+        assert client.get(url_for(route)).status_code == 200, route
 
 
 def test_home_counts_a_reruns_own_measurement_apart(client):
@@ -77,11 +78,11 @@ def test_revisions_share_a_slug_and_diff_against_each_other(client, admin):
 
 def test_a_time_that_no_card_can_reach_is_flagged(client):
     real, unreal = (make_run(name, time, size=10**9) for name, time in [("a", 10**6), ("b", 10**4)])
-    assert words(physical_sense(real)).startswith("4,000 GB/s, 50% of the memory peak")
-    assert words(physical_sense(unreal)).startswith("400,000 GB/s, 5,000% of the memory peak")
+    assert rates_in_words(real).startswith("4,000 GB/s, 50% of the memory peak")
+    assert rates_in_words(unreal).startswith("400,000 GB/s, 5,000% of the memory peak")
     assert ["Beyond" in row for row in rows(client.get("/operations/test-norm"), "ranking")] == [True, False]
-    assert physical_sense(make_run("c", status="timeout")) == ""
-    assert physical_sense(make_run("d", figure=(5, "ms"))) == ""
+    assert rates_in_words(make_run("c", status="timeout")) == ""
+    assert rates_in_words(make_run("d", figure=(5, "ms"))) == ""
 
 
 def test_names_stay_text_in_every_format(client):
@@ -97,7 +98,7 @@ def test_names_stay_text_in_every_format(client):
     for path in [
         f"/compare{query}",
         *(one.get_absolute_url() for one in subjects),
-        *(f"/{one}" for one in crawlers.FRONT_PAGES),
+        *(url_for(route) for route in crawlers.MAIN_PAGES),
     ]:
         response = client.get(path)
         assert (response.status_code, "<script>x" in response.text) == (200, False), path

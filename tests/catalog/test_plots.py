@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog.plots import Scale
+from catalog.charts.scales import Scale
 
 VALUES = st.lists(st.floats(1e-12, 2**53) | st.integers(-(2**53), 2**53), min_size=1, max_size=5)
 

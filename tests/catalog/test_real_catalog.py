@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from catalog.physical_sense import rates_of
+from catalog.wording.rates import rates_of
 from runs.models import Group, Run
 from tests.catalog.reading import words
 

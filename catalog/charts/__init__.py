@@ -1,0 +1,1 @@
+"""The geometry of bars and plots. Templates draw them."""

@@ -1,0 +1,73 @@
+"""The files of a run: those that its manifests name, held or not, and those that were attached to it."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from backplane.prepared import prepared
+from runs.models import Artifact, Attachment, Run
+
+MOST_ATTACHMENTS = 50
+
+
+class RunFile(NamedTuple):
+    role: str
+    digest: str
+    file_name: str = ""
+    size: int = 0
+    state: Literal["held", "taken down", "not held"] = "not held"
+
+    @property
+    def role_label(self) -> str:
+        return self.role.replace("_", " ").capitalize()
+
+
+_artifacts = prepared(
+    lambda code, reference, samples, logs: Artifact.objects.filter(pk__in=[code, reference, samples, logs]).values_list(
+        "digest", "file_name", "size", "removed_at"
+    )
+)
+_attachments = prepared(
+    lambda run: Attachment.objects.filter(run=run).values_list(
+        "role", "artifact__digest", "artifact__file_name", "artifact__size", "artifact__removed_at"
+    )[:MOST_ATTACHMENTS]
+)
+_held_texts = prepared(lambda digest: Artifact.objects.held().filter(pk=digest).values_list("text", flat=True))
+
+
+def files_of(run: Run) -> list[RunFile]:
+    """The kernel's source code comes first, if its manifest names any."""
+    attached = [_stored_file(*row) for row in _attachments(run.pk)]
+    return _named_files(run) + attached
+
+
+def held_text(digest: str) -> str:
+    """Empty if the index does not hold the file."""
+    texts = _held_texts(digest)
+    return texts[0] if texts else ""
+
+
+def _named_files(run: Run) -> list[RunFile]:
+    # A digest is empty where the manifest names no such file.
+    digests = {
+        "source": run.implementation.source_digest,
+        "reference": run.group.operation.reference_digest,
+        "raw_samples": run.samples_digest,
+        "logs": run.logs_digest,
+    }
+    if not any(digests.values()):
+        return []
+    stored = {digest: details for digest, *details in _artifacts(*digests.values())}
+    if digests["reference"] == digests["source"]:
+        del digests["reference"]
+
+    files = []
+    for role, digest in digests.items():
+        if digest in stored:
+            files.append(_stored_file(role, digest, *stored[digest]))
+        elif digest:
+            files.append(RunFile(role, digest))
+    return files
+
+
+def _stored_file(role: str, digest: str, file_name: str, size: int, removed_at: datetime | None) -> RunFile:
+    return RunFile(role, digest, file_name, size, "taken down" if removed_at else "held")

@@ -1,0 +1,1 @@
+"""Runs, rates and searches put into words."""
