@@ -50,6 +50,7 @@ CONTENTS = {
     ),
     "Developing": (
         "work-on-the-code",
+        "add-an-importer",
         "architecture",
         "speed",
     ),

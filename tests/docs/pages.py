@@ -1,6 +1,7 @@
 """Reading the project's Markdown files."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -13,9 +14,25 @@ MARKDOWN_FILES = [*READMES, ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 
 @dataclass
 class CodeBlock:
-    # What follows the opening fence, such as "sh untested".
+    # What follows the opening fence, such as "sh untested" or "python catalog/urls.py".
     label: str
     text: str
+    # The block marked `text` that follows it, if there is one.
+    output: str = ""
+
+    @property
+    def language(self):
+        return self.label.partition(" ")[0]
+
+    @property
+    def path(self):
+        """The file that a guide has its reader create or edit with this block, if any."""
+        last_word = self.label.rpartition(" ")[2]
+        return last_word if "/" in last_word else None
+
+
+def packages():
+    return [path.parent for path in ROOT.glob("*/__init__.py")]
 
 
 def tokens_of(path):
@@ -33,4 +50,8 @@ def links_in(path):
 
 
 def code_blocks_in(path):
-    return [CodeBlock(token.info, token.content) for token in tokens_of(path) if token.type == "fence"]
+    blocks = [CodeBlock(token.info, token.content) for token in tokens_of(path) if token.type == "fence"]
+    for block, following in pairwise(blocks):
+        if following.label == "text":
+            block.output = following.text
+    return blocks

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from catalog.manual import chapters, read_chapter
-from tests.docs.pages import DOCS, MARKDOWN_FILES, ROOT, inline_tokens_of, links_in
+from tests.docs.pages import DOCS, MARKDOWN_FILES, ROOT, code_blocks_in, inline_tokens_of, links_in, packages
 
 each_markdown_file = pytest.mark.parametrize("path", MARKDOWN_FILES, ids=lambda path: str(path.relative_to(ROOT)))
 
@@ -36,9 +36,9 @@ def leads_somewhere(target, anchor):
 
 
 def code_files():
-    packages = [path.parent for path in ROOT.glob("*/__init__.py") if path.parent.name != "tests"]
-    for package in [*packages, ROOT / "kit/kernelindex_kit"]:
-        yield from package.rglob("*.py")
+    for package in [*packages(), ROOT / "kit/kernelindex_kit"]:
+        if package.name != "tests":
+            yield from package.rglob("*.py")
     yield from (path for path in (ROOT / "templates").rglob("*") if path.is_file())
     yield ROOT / "compose.yaml"
 
@@ -65,11 +65,10 @@ def test_no_two_headings_of_a_file_share_an_anchor(path):
 @each_markdown_file
 def test_the_files_that_it_names_exist(path):
     """Only a path that starts with one of the repository's folders is taken for a file of the repository."""
-    folders = {folder.name for folder in ROOT.iterdir() if any(folder.glob("*.py")) or any(folder.glob("*/*.py"))}
-    folders |= {"docs", "templates"}
+    folders = {package.name for package in packages()} | {"docs", "examples", "kit", "templates"}
     spans = {token.content for token in inline_tokens_of(path) if token.type == "code_inline"}
     named = {span for span in spans if re.fullmatch(r"\w+/[\w./-]*", span) and span.split("/")[0] in folders}
-    added_by_a_guide = {block_path for block_path in named if f" {block_path}\n" in path.read_text("utf-8")}
+    added_by_a_guide = {block.path for block in code_blocks_in(path)}
     missing = [name for name in named - added_by_a_guide if not (ROOT / name).exists()]
     assert missing == []
 
