@@ -12,7 +12,7 @@ from ninja.errors import HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
 
 from backplane.refusal import Refusal
-from kernelindex.api_reference import Reference
+from kernelindex.api_reference import ApiDocsPage
 from kernelindex.errors import bad_request, error_response, not_found
 
 PROBLEM_TYPE = "application/problem+json"
@@ -97,7 +97,7 @@ def _only_known_parameters(run: Callable[..., HttpResponse]) -> Callable[..., Ht
     return reply
 
 
-api = Api(title="KernelIndex API", version="1", urls_namespace="api", docs=Reference())
+api = Api(title="KernelIndex API", version="1", urls_namespace="api", docs=ApiDocsPage())
 api.add_decorator(_only_known_parameters, mode="view")
 for module in ("catalog", "attestations", "reruns", "submissions"):
     api.add_router("", f"{module}.api.router")
