@@ -51,6 +51,7 @@ CONTENTS = {
     "Developing": (
         "work-on-the-code",
         "add-an-importer",
+        "add-a-page",
         "architecture",
         "speed",
     ),

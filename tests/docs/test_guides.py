@@ -10,7 +10,7 @@ import pytest
 from tests.docs.pages import DOCS, ROOT, code_blocks_in, packages
 from tests.docs.terminal import Terminal, check_output, embedded_environment
 
-GUIDES = ["add-an-importer"]
+GUIDES = ["add-an-importer", "add-a-page"]
 each_guide = pytest.mark.parametrize("guide", GUIDES)
 
 
@@ -42,6 +42,7 @@ def test_the_edits_fit_the_code(guide):
 
 @each_guide
 @pytest.mark.shell
+@pytest.mark.one_setup
 def test_following_the_guide_prints_what_it_shows(guide, tmp_path):
     checkout = copy_of_the_code(tmp_path)
     terminal = Terminal(checkout, checkout, embedded_environment())
