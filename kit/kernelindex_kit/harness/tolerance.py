@@ -79,6 +79,8 @@ class Standard:
         return [error_of(output, expected, self._declared) for output, expected in pairs if is_float(expected)]
 
     def accepts(self, outputs: Sequence[torch.Tensor]) -> bool:
+        if any(self._begins_far_off(output, index) for index, output in enumerate(outputs)):
+            return False
         return not self.objection(outputs)
 
     def objection(self, outputs: Sequence[torch.Tensor]) -> str:
@@ -95,6 +97,22 @@ class Standard:
     def reference_error(self) -> float:
         return max((own.typical for _, own in self._exact), default=0)
 
+    def _allowed_error(self, output: torch.Tensor) -> float:
+        size = output.element_size()
+        if size == 1:
+            return torch.finfo(output.dtype).eps
+        return _BY_ITEM_SIZE[min(size, self._input_size)]
+
+    def _begins_far_off(self, output: torch.Tensor, index: int) -> bool:
+        """Whether its first piece alone rules it out, which spares a slow pass over gigabytes of a wrong output."""
+        if self._exact or not is_float(output) or output.element_size() == 1 or output.numel() <= PIECE:
+            return False
+        expected = self.expected[index]
+        difference = (next(pieces(output)).double() - next(pieces(expected)).double()).abs().max()
+        # No element's size, nor the root mean square, is above the largest size.
+        largest_size = torch.linalg.vector_norm(expected, math.inf)
+        return float(difference) > self._allowed_error(output) * 2 * float(largest_size)
+
     def _to_integers(self, output: torch.Tensor, index: int) -> str:
         wrong = bits(output) != bits(self.expected[index])
         if self._exact:
@@ -102,8 +120,7 @@ class Standard:
         return f"differs in {int(wrong.sum()):,} of {wrong.numel():,} integers" if wrong.any() else ""
 
     def _to_floats(self, output: torch.Tensor, index: int) -> str:
-        size = output.element_size()
-        allowed = torch.finfo(output.dtype).eps if size == 1 else _BY_ITEM_SIZE[min(size, self._input_size)]
+        allowed = self._allowed_error(output)
         error = error_of(output, self.expected[index], self._declared)
         close, declared = error.largest <= allowed, error.within_declared
         if self._exact and not (close and declared):

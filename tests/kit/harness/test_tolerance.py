@@ -56,3 +56,15 @@ def test_the_last_piece_of_a_large_output_is_compared():
     output = expected.clone()
     output[-1] = 1.01
     assert not accepts(output, expected)
+
+
+@pytest.mark.parametrize("factor", [1 + 1.9e-4, 1 + 2.1e-4, 0])
+@pytest.mark.parametrize("last", [1, float("inf"), float("nan")])
+def test_the_quick_look_at_a_large_output_never_changes_the_answer(factor, last):
+    expected = torch.ones(PIECE + 1)
+    expected[-1] = last
+    output = expected.clone()
+    output[0] *= factor
+    standard = Standard([expected], (), {})
+    assert standard.accepts([output]) == (factor == 1 + 1.9e-4)
+    assert standard.accepts([output]) == (not standard.objection([output]))
