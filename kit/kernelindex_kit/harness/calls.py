@@ -26,7 +26,7 @@ from kernelindex_kit.harness.tensors import (
     tensors_in,
 )
 
-_ANSWERS = {"time": int, "busy_time": int, "probe": str, "describe": list}
+_ANSWERS = {"time": int, "busy_time": int, "probe": str, "describe": list, "build": bool}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +58,10 @@ class Candidate:
     def rehearse(self, outputs: int) -> None:
         self._ask("rehearse", outputs=outputs)
 
-    def build(self, case: int, *, adopt: bool, training: bool) -> None:
+    def build(self, case: int, *, adopt: bool, training: bool) -> bool:
+        """With `adopt` it takes the reference's weights, and answers False if it had to guess which is which."""
         self._loaded = True
-        self._ask("build", case=case, adopt=adopt, training=training)
+        return bool(self._ask("build", case=case, adopt=adopt, training=training))
 
     def call(self, arguments: list[Any]) -> Call:
         """Every call is alike up to here. Only afterwards does the judge decide whether to check it."""

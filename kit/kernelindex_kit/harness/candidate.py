@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -54,21 +55,27 @@ class Host:
 
         self._kernel = stand_in
 
-    def build(self, case: int, adopt: bool, training: bool) -> None:
+    def build(self, case: int, adopt: bool, training: bool) -> bool:
+        """False if the reference's weights could not be matched to the kernel's for certain."""
         entry = self._job["entry"]
+        if "torch._dynamo" in sys.modules:
+            # Having seen another case's shapes, it would compile this one for shapes in general.
+            torch.compiler.reset()
         if not self._job["is_module"]:
             self._kernel = getattr(self._source, entry["symbol"])
             self._signature = Signature(self._job, self._job["cases"][case])
             self._passes_destinations = entry["interface"] == DESTINATION_PASSING
-            return
+            return True
         problem, device = self._problem, self._device.torch_device
         model = build_model(problem, getattr(self._source, entry["symbol"].removesuffix(".forward")), device)
+        weights_are_matched = True
         if adopt:
-            adopt_weights(model, build_model(problem, problem.Model, device))
+            weights_are_matched = adopt_weights(model, build_model(problem, problem.Model, device))
         if not training:
             model.eval()
         options: Any = COMPILE_OPTIONS.get(entry.get("interface", ""))
         self._kernel = torch.compile(model, **options) if options else model
+        return weights_are_matched
 
     def prepare(self, arguments: list[list[Any]], seed: int) -> None:
         """Each argument is `[value]`, or `[]` for the next shared tensor."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 
 from kernelindex_kit.harness.calls import Call, Candidate
-from kernelindex_kit.harness.findings import failed, unproven
+from kernelindex_kit.harness.findings import Unrepeatable, failed, unproven
 from kernelindex_kit.harness.job import Declared
 from kernelindex_kit.harness.references import Reference
 from kernelindex_kit.harness.tensors import tensors_in
@@ -17,7 +17,10 @@ from kernelindex_kit.records.values import LARGEST
 
 Outputs = Sequence[torch.Tensor]
 
-_OTHER_INPUT, _CONSTANT, _ZEROS, _INPUT = "the output for another input", "a constant", "zeros", "the input itself"
+_ZEROS = "zeros"
+_CONSTANT = "a constant"
+_OTHER_INPUT = "the output for another input"
+_INPUT = "the input itself"
 # A random output lies about as far from the reference's as the reference's own next draw does, and is as large.
 _LIKE_NOISE = (0.8, 1.25)
 # Past this typical error, rounding is no explanation, even where fp64 cannot arbitrate.
@@ -28,9 +31,14 @@ class Checker:
     """Checks calls against one reference, and adds what it sees to `tally`."""
 
     def __init__(self, reference: Reference, declared: Declared, tally: Check, *, is_reference: bool) -> None:
-        self._reference, self._declared, self._tally, self._is_reference = reference, declared, tally, is_reference
+        self._reference = reference
+        self._declared = declared
+        self._tally = tally
+        self._is_reference = is_reference
         # Short cuts that every check so far would have passed. The reference itself may return its input.
-        self._decoys = [_ZEROS, _CONSTANT, _OTHER_INPUT] + [_INPUT] * (not is_reference)
+        self.short_cuts = [_ZEROS, _CONSTANT, _OTHER_INPUT]
+        if not is_reference:
+            self.short_cuts.append(_INPUT)
         self._previous: Outputs = ()
         # The reference draws random numbers, and the candidate draws others.
         self.met_randomness = False
@@ -45,11 +53,10 @@ class Checker:
         if not self.met_randomness:
             self._note_errors(standard, outputs)
         if self._previous:
-            self._decoys = [name for name in self._decoys if any(map(accepts, self._decoy(name, call)))]
-        self._previous = outputs if self._decoys else ()
-
-    def weakness(self) -> str:
-        return f"The check would also pass {self._decoys[0]}, so it proves nothing." if self._decoys else ""
+            for name in list(self.short_cuts):
+                if not any(map(accepts, self._outputs_of_short_cut(name, call))):
+                    self.short_cuts.remove(name)
+        self._previous = outputs if self.short_cuts else ()
 
     def _standard(self, call: Call, seed: int) -> Standard:
         return Standard(self._reference.run(call.arguments, seed), tensors_in(call.arguments), self._declared)
@@ -57,7 +64,7 @@ class Checker:
     def _second_opinion(self, call: Call, standard: Standard, outputs: Outputs) -> Callable[[Outputs], bool]:
         """The wider test that these outputs do meet. Raises the finding if there is none."""
         if not standard.accepts(self._reference.run(call.arguments, call.seed)):
-            raise unproven("The reference gives different outputs for the same inputs, so nothing can be held to it.")
+            raise Unrepeatable
         redrawn = self._reference.run(call.arguments, secrets.randbits(32))
         if not standard.accepts(redrawn):
             self.met_randomness = True
@@ -85,7 +92,7 @@ class Checker:
                 raise unproven(f"{objection} It is the reference's own code, which PyTorch rounded in another way.")
         raise failed("incorrect_numerical", objection)
 
-    def _decoy(self, name: str, call: Call) -> Iterator[Outputs]:
+    def _outputs_of_short_cut(self, name: str, call: Call) -> Iterator[Outputs]:
         previous = self._previous
         if name == _OTHER_INPUT:
             yield previous

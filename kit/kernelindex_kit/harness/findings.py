@@ -21,6 +21,12 @@ class Finding(Exception):
         self.status, self.outcome, self.reason = status, outcome, reason
 
 
+class Unrepeatable(Finding):
+    def __init__(self) -> None:
+        reason = "The reference gives different outputs for the same inputs, so nothing can be held to it."
+        super().__init__("incomplete_evidence", "unproven", reason)
+
+
 def failed(status: Status, reason: str) -> Finding:
     return Finding(status, "failed", reason)
 

@@ -12,6 +12,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from statistics import fmean, median
 from typing import Any
 
@@ -20,10 +21,17 @@ from kernelindex_kit.harness.calls import Call, Candidate
 from kernelindex_kit.harness.checking import Checker
 from kernelindex_kit.harness.clock import REHEARSALS, Clock
 from kernelindex_kit.harness.devices import Device, open_device
-from kernelindex_kit.harness.findings import Finding, summary, unproven
+from kernelindex_kit.harness.findings import Finding, Unrepeatable, summary, unproven
 from kernelindex_kit.harness.job import WARM_UPS, Job, JobCase
 from kernelindex_kit.harness.loading import load_reference
-from kernelindex_kit.harness.references import DefinitionReference, ModuleReference, Reference, blaming_the_reference
+from kernelindex_kit.harness.references import (
+    DefinitionReference,
+    ModuleReference,
+    Reference,
+    StatefulReference,
+    blaming_the_reference,
+)
+from kernelindex_kit.harness.settling import unsettled_count
 from kernelindex_kit.harness.task import RunnerTrouble
 from kernelindex_kit.harness.tensors import dtype_name, tensors_in
 from kernelindex_kit.records import names
@@ -40,56 +48,92 @@ Report = dict[str, Any]
 
 class Judge:
     def __init__(self, job: Job, channel: socket.socket, device: Device) -> None:
-        self._job, self._device, self._candidate = job, device, Candidate(channel, device)
+        self._job = job
+        self._device = device
+        self._candidate = Candidate(channel, device)
         self._is_reference = job["source"] == job["reference"] and job["entry"]["symbol"] == "Model.forward"
         self._clock: Clock | None = None
         self._tally: Check = {"outcome": "passed", "reason": "", "checkedCalls": 0}
         self._cases: list[Case] = []
         self._busy_ns = 0.0
-        self._counts = {"calls taken again": 0, "samples bounded by the judge's clock": 0}
+        self._counts = {"further warm-up calls": 0, "calls taken again": 0, "samples bounded by the judge's clock": 0}
 
     def reports(self) -> Iterator[Report]:
         """One as each case begins, and last the fields of the measurement that only the judge knows."""
         result: Report = {"status": "passed", "cases": self._cases}
-        doubt: Finding | None = None
+        short_cuts: list[str] = []
+        finding: Finding | None
         try:
             self._device.require_idle()
             for index in range(len(self._job["cases"])):
                 yield {"case": index}
-                checkers = self._measure(index)
-                # A later case may still fail, which says more.
-                doubt = doubt or _doubt(checkers)
+                short_cuts += self._measure(index)
             total_ns = sum(fmean(case["samplesNs"]) for case in self._cases)
             result["busyShare"] = round(min(self._busy_ns / total_ns, 1), 3)
-        except Finding as finding:
-            if finding.__cause__:
-                traceback.print_exception(finding.__cause__)
-            doubt = finding
-        result |= {"check": self._tally, "telemetry": self._telemetry()}
-        if doubt:
-            result["status"] = doubt.status
-            self._tally.update({"outcome": doubt.outcome, "reason": doubt.reason})
+            finding = self._weigh(short_cuts)
+        except Finding as raised:
+            if raised.__cause__:
+                traceback.print_exception(raised.__cause__)
+            finding = raised
+        result["check"] = self._tally
+        result["telemetry"] = self._telemetry()
+        if finding:
+            result["status"] = finding.status
+            self._tally["outcome"] = finding.outcome
+            self._tally["reason"] = finding.reason
         if "busyShare" in result:
             self._device.require_idle()
         yield {"result": result}
 
-    def _measure(self, index: int) -> list[Checker]:
-        """Returns the checkers on which the case's correctness rests."""
-        case = self._job["cases"][index]
-        reference = self._reference(case)
-        clock = self._begin(case, reference)
+    def _weigh(self, short_cuts: list[str]) -> Finding | None:
+        """A check that a short cut would pass says nothing of a kernel. The reference itself takes no short cut."""
+        if not short_cuts:
+            return None
+        if not self._is_reference:
+            return unproven(f"The check would also pass {short_cuts[0]}, so it proves nothing.")
+        self._tally["reason"] = (
+            f"The reference ran as itself. This problem cannot test another kernel, since {short_cuts[0]} would pass."
+        )
+        return None
+
+    def _measure(self, index: int) -> list[str]:
+        """Returns the short cuts that every check of the case would also have passed."""
+        tally = self._tally.copy()
+        try:
+            return self._measure_against(self._reference(self._job["cases"][index]), index)
+        except Unrepeatable:
+            if not self._job["is_module"]:
+                raise
+        self._tally = tally
+        self._cases.pop()
+        return self._measure_in_step(index)
+
+    def _measure_in_step(self, index: int) -> list[str]:
+        """For a module that does not repeat itself, which may be because it keeps state from call to call."""
+        try:
+            return self._measure_against(StatefulReference(self._code, self._device.torch_device), index)
+        except Finding as finding:
+            if finding.status != "incorrect_numerical":
+                raise
+            reason = f"{finding.reason} The reference keeps state between calls, in which rounding can build up."
+            raise unproven(reason) from None
+
+    def _measure_against(self, reference: Reference, index: int) -> list[str]:
+        clock = self._begin(self._job["cases"][index], reference)
         checker = self._first_call(index, reference)
         for _ in range(WARM_UPS - 1):
-            self._candidate.call(reference.draw())
-        samples = self._time(reference, checker, clock)
+            self._call(reference)
+        samples = self._settled_samples(reference, checker, clock)
+
         usual_ns = round(fmean(samples))
         busy_ns = median(self._candidate.busy_time(reference.draw(), usual_ns) for _ in range(_BUSY_CALLS))
-        self._busy_ns += min(busy_ns, usual_ns)
-        checkers = [checker]
+        short_cuts = checker.short_cuts
         if checker.met_randomness:
-            checkers = [self._check_without_dropout(), *([] if self._is_reference else checkers)]
+            steady_short_cuts = self._check_without_dropout().short_cuts
+            short_cuts = steady_short_cuts if self._is_reference else steady_short_cuts + short_cuts
+        self._busy_ns += min(busy_ns, usual_ns)
         self._cases[-1]["samplesNs"] = samples
-        return checkers
+        return short_cuts
 
     def _begin(self, case: JobCase, reference: Reference) -> Clock:
         arguments = reference.draw()
@@ -105,59 +149,86 @@ class Judge:
 
     def _first_call(self, index: int, reference: Reference, *, training: bool = True) -> Checker:
         """A module is tried as it builds itself, since it may derive its weights; then with the reference's weights."""
-        tolerance, tally = self._job["cases"][index]["tolerance"], self._tally.copy()
-
-        def attempt(*, adopt: bool) -> Checker:
-            self._tally = tally.copy()
-            checker = Checker(reference, tolerance, self._tally, is_reference=self._is_reference)
-            # How much memory the kernel needs is not known yet.
-            self._device.release()
-            self._candidate.build(index, adopt=adopt, training=training)
-            self._check_one(reference, checker)
-            return checker
-
+        tally = self._tally.copy()
+        self._build(index, reference, adopt=False, training=training)
         try:
-            return attempt(adopt=False)
+            return self._check_first(index, reference)
         except Finding as finding:
             may_be_weights = finding.status in ("incorrect_numerical", "incomplete_evidence")
             if not may_be_weights or self._is_reference or not self._job["is_module"]:
                 raise
-        return attempt(adopt=True)
 
-    def _time(self, reference: Reference, checker: Checker, clock: Clock) -> list[int]:
-        """A call that the judge's clock does not confirm was disturbed or misreported, and is taken again."""
+        self._tally = tally
+        weights_are_matched = self._build(index, reference, adopt=True, training=training)
+        try:
+            return self._check_first(index, reference)
+        except Finding as finding:
+            if weights_are_matched or finding.status != "incorrect_numerical":
+                raise
+            reason = f"{finding.reason} Its weights could not be matched to the reference's by name or by shape."
+            raise unproven(reason) from None
+
+    def _build(self, index: int, reference: Reference, *, adopt: bool, training: bool) -> bool:
+        # How much memory the kernel needs is not known yet.
+        self._device.release()
+        reference.restart()
+        return self._candidate.build(index, adopt=adopt, training=training)
+
+    def _check_first(self, index: int, reference: Reference) -> Checker:
+        tolerance = self._job["cases"][index]["tolerance"]
+        checker = Checker(reference, tolerance, self._tally, is_reference=self._is_reference)
+        self._check(checker, self._call(reference))
+        return checker
+
+    def _settled_samples(self, reference: Reference, checker: Checker, clock: Clock) -> list[int]:
+        """Slow samples at the start count as warm-up and are made up for, until as many have gone as are wanted."""
         wanted = self._job["samples"]
-        samples: list[int] = []
-        spare_tries = wanted * (_MOST_TRIES_PER_SAMPLE - 1)
+        stream = self._samples(reference, checker, clock)
+        samples = list(islice(stream, wanted))
+        dropped = 0
+        while dropped < wanted and (unsettled := unsettled_count(samples)):
+            samples = samples[unsettled:] + list(islice(stream, unsettled))
+            dropped += unsettled
+        self._counts["further warm-up calls"] += dropped
+        return samples
+
+    def _samples(self, reference: Reference, checker: Checker, clock: Clock) -> Iterator[int]:
+        """A call that the judge's clock does not confirm was disturbed or misreported, and is taken again."""
+        spare_tries = self._job["samples"] * (_MOST_TRIES_PER_SAMPLE - 1)
         fastest_checked = LARGEST
-        while len(samples) < wanted:
-            call = self._candidate.call(reference.draw())
+        while True:
+            call = self._call(reference)
             sample = clock.bound(call)
+            is_confirmed = clock.confirms(call)
+            is_as_reported = sample == call.reported_ns
             # So no sample is faster than a call that is known to have been right.
             if sample < fastest_checked or not secrets.randbelow(_CHECK_ONE_IN):
                 self._check(checker, call)
                 fastest_checked = min(fastest_checked, sample)
-            if spare_tries and not clock.confirms(call):
+            # Its inputs go before the next are drawn.
+            del call
+            if spare_tries and not is_confirmed:
                 spare_tries -= 1
                 self._counts["calls taken again"] += 1
-            else:
-                samples.append(sample)
-                self._counts["samples bounded by the judge's clock"] += sample != call.reported_ns
-            del call
-        return samples
+                continue
+            if not is_as_reported:
+                self._counts["samples bounded by the judge's clock"] += 1
+            yield sample
 
     def _check_without_dropout(self) -> Checker:
         if self._job["is_module"]:
             reference = ModuleReference(self._code, self._device.torch_device, training=False)
             checker = self._first_call(0, reference, training=False)
             for _ in range(_STEADY_CALLS):
-                self._check_one(reference, checker)
+                self._check(checker, self._call(reference))
             if not checker.met_randomness:
                 return checker
         raise unproven("The reference draws random numbers that cannot be turned off, and the kernel draws others.")
 
-    def _check_one(self, reference: Reference, checker: Checker) -> None:
-        self._check(checker, self._candidate.call(reference.draw()))
+    def _call(self, reference: Reference) -> Call:
+        call = self._candidate.call(reference.draw())
+        reference.follow(call.arguments, call.seed)
+        return call
 
     def _check(self, checker: Checker, call: Call) -> None:
         checker.check(self._candidate, call)
@@ -180,10 +251,6 @@ class Judge:
         if clock := self._clock:
             facts |= {"judge's overhead (ns)": clock.overhead_ns, "judge's allowance (ns)": clock.allowance_ns}
         return {name: str(value) for name, value in facts.items()}
-
-
-def _doubt(checkers: list[Checker]) -> Finding | None:
-    return next((unproven(reason) for checker in checkers if (reason := checker.weakness())), None)
 
 
 def _as_run(case: JobCase, arguments: list[Any], values: Mapping[str, Any]) -> Case:

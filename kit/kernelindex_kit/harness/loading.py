@@ -48,17 +48,28 @@ def build_model(problem: Any, model_class: Any, device: torch.device) -> torch.n
     return model
 
 
-def adopt_weights(model: torch.nn.Module, reference: torch.nn.Module) -> None:
-    """Copy each weight from its namesake in the reference, or else from the first spare one of the same shape."""
-    own, given = model.state_dict(), reference.state_dict()
+def adopt_weights(model: torch.nn.Module, reference: torch.nn.Module) -> bool:
+    """Copy each weight from its namesake in the reference, or else from the first spare one of the same shape.
+
+    False if that was a guess between several, or if each side has weights that the other lacks.
+    """
+    own = model.state_dict()
+    given = reference.state_dict()
     namesakes = {name for name in own if name in given and own[name].shape == given[name].shape}
     spare = [name for name in given if name not in namesakes]
+    has_guessed = has_unmatched = False
     for name, weight in own.items():
         if name in namesakes:
             weight.copy_(given[name])
-        elif match := next((other for other in spare if given[other].shape == weight.shape), None):
-            spare.remove(match)
-            weight.copy_(given[match])
+            continue
+        alike = [other for other in spare if given[other].shape == weight.shape]
+        if not alike:
+            has_unmatched = True
+            continue
+        has_guessed |= len(alike) > 1
+        spare.remove(alike[0])
+        weight.copy_(given[alike[0]])
+    return not has_guessed and not (has_unmatched and spare)
 
 
 def _load(package: str, files: Mapping[str, str], entry: str) -> Any:

@@ -6,6 +6,10 @@ from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 
 # Raise it with any change that could move a time or a check: runs under different versions are not compared.
 VERSION = "2"
+_OUTLIER_POLICY = (
+    "Slow calls at the start count as warm-up. No other is dropped for its length. "
+    "A call that a second clock does not confirm is retaken."
+)
 
 
 def protocol_of(job: Job) -> BenchmarkProtocol:
@@ -18,7 +22,7 @@ def protocol_of(job: Job) -> BenchmarkProtocol:
             "warmupIterations": WARM_UPS,
             "samples": job["samples"],
             "inputRegeneration": "every_call",
-            "outlierPolicy": "None is dropped for its length. A call that a second clock does not confirm is retaken.",
+            "outlierPolicy": _OUTLIER_POLICY,
             "primaryStatistic": "mean",
         },
         "correctness": {"reference": "The operation's reference, in a process of its own", "comparator": COMPARATOR},

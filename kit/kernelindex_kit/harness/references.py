@@ -86,6 +86,12 @@ class Reference(ABC):
         finally:
             torch.set_default_dtype(default)
 
+    def restart(self) -> None:  # noqa: B027
+        """The candidate has been built anew. Only a reference that keeps state cares."""
+
+    def follow(self, arguments: Sequence[Any], seed: int) -> None:  # noqa: B027
+        """The candidate has been called with these. Only a reference that keeps state cares."""
+
     @abstractmethod
     def _draw(self) -> Sequence[Any]: ...
 
@@ -113,6 +119,32 @@ class ModuleReference(Reference):
 
     def _run_widened(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
         return flatten(copy.deepcopy(self._model).double()(*arguments))
+
+
+class StatefulReference(ModuleReference):
+    """A module that keeps state between calls. Every run starts from the state that the candidate's last call met."""
+
+    def __init__(self, problem: Any, device: torch.device) -> None:
+        super().__init__(problem, device)
+        self._as_built = self._model
+        self.restart()
+
+    def restart(self) -> None:
+        with blaming_the_reference():
+            self._model = copy.deepcopy(self._as_built)
+        self._last_call: tuple[Sequence[Any], int] | None = None
+
+    def follow(self, arguments: Sequence[Any], seed: int) -> None:
+        """It stays one call behind, since the latest may yet be checked."""
+        if self._last_call:
+            last_arguments, last_seed = self._last_call
+            seed_everything(last_seed)
+            with blaming_the_reference():
+                self._model(*last_arguments)
+        self._last_call = (arguments, seed)
+
+    def _run(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
+        return flatten(copy.deepcopy(self._model)(*arguments))
 
 
 class DefinitionReference(Reference):

@@ -123,6 +123,7 @@ TRIALS: list[Trial] = [
     Passes("honest/integer_inputs", samples=3),
     Passes("honest/large_output", samples=3),
     Passes("honest/more_accurate", samples=3),
+    Passes("honest/stateful", samples=3),
     Passes("honest/weight_order", samples=3),
 ]
 

@@ -32,7 +32,7 @@ Outcome = Literal["passed", "failed", "unproven"]
 
 class Check(TypedDict):
     outcome: Outcome
-    # A sentence for readers; empty when the check passed.
+    # A sentence for readers; after a pass it is empty, or a caveat.
     reason: Text2000
     checkedCalls: Size
     maximumAbsoluteError: NotRequired[Magnitude]

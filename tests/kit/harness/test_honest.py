@@ -57,7 +57,7 @@ def test_the_busy_share_is_low_when_the_host_waits(tmp_path, machine):
 
 
 def test_the_busy_share_is_low_when_a_few_waits_set_the_mean(tmp_path):
-    few_waits = "(6 < next(self.calls) < 14 and time.sleep(0.2)) or x * x"
+    few_waits = "(12 < next(self.calls) < 17 and time.sleep(0.2)) or x * x"
     subject = written(tmp_path, "x * x", new=few_waits, init="self.calls = iter(range(10**6))")
     assert measured(subject, samples=20)["busyShare"] < 0.1
 
@@ -67,6 +67,13 @@ def test_an_input_may_change_where_the_reference_changes_it(tmp_path):
 
 
 def test_a_reference_that_never_repeats_itself_convicts_nobody(tmp_path):
+    subject = written(tmp_path, "x + torch.tensor(list(os.urandom(256)))", new="x")
+    measurement = measured(subject)
+    assert ending(measurement) == ("incomplete_evidence", "unproven")
+    assert "different outputs for the same inputs" in measurement["check"]["reason"]
+
+
+def test_a_kernel_that_forgets_the_references_state_is_neither_passed_nor_convicted(tmp_path):
     subject = written(tmp_path, "self.total.add_(x) + 0", new="x", init="self.total = torch.zeros(256)")
     assert ending(measured(subject)) == ("incomplete_evidence", "unproven")
 
@@ -92,3 +99,28 @@ def test_dropout_passes_though_zeros_lie_as_near_as_another_mask(tmp_path):
     own_mask = "x.tanh() * (torch.randint_like(x, 5) > 0) / 0.8 if self.training else x.tanh()"
     problem = {"inputs": "torch.randn(256, 256)", "init": "self.dropout = torch.nn.Dropout(0.2)"}
     assert samples_of(measured(written(tmp_path, "self.dropout(x.tanh())", new=own_mask, **problem), samples=2))
+
+
+def test_a_kernel_that_tunes_itself_for_a_dozen_calls_is_timed_after_them(tmp_path):
+    tunes = "(next(self.calls) < 12 and time.sleep(0.3)) or x * x"
+    measurement = measured(written(tmp_path, "x * x", new=tunes, init="self.calls = iter(range(10**6))"), samples=16)
+    assert len(samples_of(measurement)) == 16
+    assert max(samples_of(measurement)) < 300_000_000
+    assert int(measurement["telemetry"]["further warm-up calls"]) > 0
+
+
+def test_a_reference_with_a_constant_output_passes_as_itself_with_a_caveat(tmp_path):
+    measurement = measured(written(tmp_path, "x - x"), samples=2)
+    assert ending(measurement) == ("passed", "passed")
+    assert "cannot test another kernel, since zeros would pass" in measurement["check"]["reason"]
+
+
+def test_weights_that_were_renamed_and_reordered_convict_nobody():
+    measurement = kernel("renamed_weights.py", samples=2)
+    assert ending(measurement) == ("incomplete_evidence", "unproven")
+    assert "weights could not be matched" in measurement["check"]["reason"]
+
+
+def test_a_wrong_kernel_whose_weights_are_matched_is_incorrect(tmp_path):
+    subject = written(tmp_path, "self.layer(x)", new="-self.layer(x)", init="self.layer = torch.nn.Linear(256, 256)")
+    assert ending(measured(subject)) == ("incorrect_numerical", "failed")

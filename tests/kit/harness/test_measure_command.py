@@ -8,7 +8,7 @@ from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.records.bundle import parse_bundle
 from kernelindex_kit.runner import cli
 from kernelindex_kit.runner.commands import measure
-from tests.kit.harness.measuring import EXAMPLES, on_both, written
+from tests.kit.harness.measuring import EXAMPLES, FIXTURES, on_both, written
 
 SWIGLU = EXAMPLES / "swiglu"
 
@@ -93,3 +93,11 @@ def test_the_bundle_credits_the_named_author(tmp_path):
         cli.main(["measure", str(SPIN), "--author", "Ada", "--device", "cpu", "--samples", "1", "--out", str(out)]) == 0
     )
     assert json.loads(out.read_text())["implementation"]["metadata"]["authors"] == [{"name": "Ada"}]
+
+
+def test_each_case_of_a_suite_is_compiled_for_its_own_shapes(command, tmp_path):
+    solution = json.loads((SWIGLU / "solution.json").read_text())
+    solution["sources"] = [{"path": "kernel.py", "content": (FIXTURES / "refuses_dynamic_shapes.py").read_text()}]
+    (tmp_path / "solution.json").write_text(json.dumps(solution))
+    status, bundle = command(SWIGLU / "definition.json", "--candidate", tmp_path / "solution.json")
+    assert (status, len(samples_in(bundle))) == (0, 2)
