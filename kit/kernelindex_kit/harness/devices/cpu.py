@@ -1,6 +1,5 @@
 """The CPU as a hardware class of its own."""
 
-import fcntl
 import mmap
 import os
 import platform
@@ -11,6 +10,7 @@ from time import perf_counter_ns, process_time_ns
 import torch
 
 from kernelindex_kit.harness.devices.device import Call, Device, software
+from kernelindex_kit.harness.linux import memory_file
 from kernelindex_kit.policy.hardware import CPU_VENDOR
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.names import token
@@ -42,11 +42,8 @@ class Cpu(Device):
         }
 
     def allocate_shared(self, size: int) -> tuple[int, int]:
-        descriptor = os.memfd_create("inputs", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-        os.ftruncate(descriptor, size)
-        # Shrinking it would crash the judge.
-        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
-        return descriptor, size
+        # If the candidate could shrink it, that would crash the judge.
+        return memory_file(size), size
 
     def map_shared(self, descriptor: int, size: int) -> torch.Tensor:
         return torch.frombuffer(mmap.mmap(descriptor, size), dtype=torch.uint8)
