@@ -31,12 +31,22 @@ from reruns.auditing import audit_results
 from reruns.models import SignedResult
 from runs.models import Artifact, Environment, Group, Implementation, Operation, Project, Protocol, Run, Tally, Workload
 from runs.publishing import rows
+from runs.publishing.counts import RunCounts
 from runs.publishing.derivation import derive
 from runs.publishing.standings import GROUPS_AT_ONCE
 
-# These depend on what the index held, and on how it spelt names, when the record came.
+# These are not checked. They depend on what the index held, and on how it spelt names, when the record came.
 _EDITORIAL = {"slug", "title", "tags", "summary", "project_id"}
-_GROUP_COLUMNS = ("operation_id", "workload_id", "protocol_id", "environment_id", "metric", "statistic", "unit")
+_COLUMNS_OF_A_RUNS_GROUP = (
+    "group__operation_id",
+    "group__workload_id",
+    "group__protocol_id",
+    "group__environment_id",
+    "group__metric",
+    "group__statistic",
+    "group__unit",
+    "group__workload__correctness_key",
+)
 
 
 class Audit:
@@ -46,18 +56,14 @@ class Audit:
 
     def faults(self) -> Iterator[str]:
         with snapshot():
-            for triggers in missing_triggers():
-                yield f"table {triggers.table}: lacks a trigger that keeps its rows. `kernelindex prepare` restores it"
-            for table in tables_lacking_stamp_triggers():
-                yield f"table {table}: lacks a trigger that renews cached pages. `kernelindex prepare` restores it"
+            yield from _missing_triggers()
             yield from self._manifests(Project.objects.exclude(text=""), PROJECT, _plain_row)
             yield from self._manifests(Protocol.objects.all(), PROTOCOL, _plain_row)
             yield from self._manifests(Environment.objects.all(), ENVIRONMENT, _plain_row)
             yield from self._manifests(Operation.objects.all(), OPERATION, _operation_row)
             yield from self._manifests(Implementation.objects.all(), IMPLEMENTATION, _implementation_row)
             yield from self._manifests(Workload.objects.all(), WORKLOAD, _workload_row, "operation__text")
-            group = (f"group__{name}" for name in (*_GROUP_COLUMNS, "workload__correctness_key"))
-            yield from self._manifests(Run.objects.all(), RUN, _run_row, *group)
+            yield from self._manifests(Run.objects.all(), RUN, _run_row, *_COLUMNS_OF_A_RUNS_GROUP)
             yield from self._artifacts()
             if not self._all_manifests_read:
                 # Verdicts and ranks are derived from the manifests.
@@ -73,12 +79,15 @@ class Audit:
         derive_row: Callable[[Manifest[Any], rows.Row], rows.Row],
         *joined: str,
     ) -> Iterator[str]:
+        """Parse each manifest, and compare its row with the one that `derive_row` gives, which may read `joined`."""
         meta = table.model._meta
-        for stored in table.values(*(field.attname for field in meta.concrete_fields), *joined).iterator():
+        own_columns = [field.attname for field in meta.concrete_fields]
+        for stored in table.values(*own_columns, *joined).iterator():
             self.checked["manifests"] += 1
             name = f"{role.name} {stored[meta.pk.attname]}"
             try:
-                derived = derive_row(role.parse(orjson.loads(stored["text"])), stored)
+                manifest = role.parse(orjson.loads(stored["text"]))
+                derived = derive_row(manifest, stored)
             except (RecordError, orjson.JSONDecodeError) as error:
                 self._all_manifests_read = False
                 yield f"{name}: is not a valid manifest: {error}"
@@ -90,31 +99,35 @@ class Audit:
         for stored in Artifact.objects.values().iterator(10):
             self.checked["artifacts"] += 1
             text = stored["text"]
-            derived = (
-                {"text": ""} if stored["removed_at"] else {"digest": text_digest(text), "size": len(text.encode())}
-            )
+            derived: rows.Row
+            if stored["removed_at"]:
+                derived = {"text": ""}
+            else:
+                derived = {"digest": text_digest(text), "size": len(text.encode())}
             yield from _differences(f"artifact {stored['digest']}", stored, derived)
 
     def _standings(self) -> Iterator[str]:
-        tallies: Counter[Any] = Counter()
-        operations: Counter[Any] = Counter()
-        projects: Counter[Any] = Counter()
-        for keys in batches(Group.objects.order_by("pk").values_list("pk", flat=True).iterator(), GROUPS_AT_ONCE):
+        counts = RunCounts()
+        all_keys = Group.objects.order_by("pk").values_list("pk", flat=True).iterator()
+        for keys in batches(all_keys, GROUPS_AT_ONCE):
             for group in derive(keys):
                 self.checked["comparison groups"] += 1
                 yield from _differences(f"group {group.key}", group.stored._asdict(), group.derived._asdict())
                 for run in group.runs:
                     self.checked["ranks and levels"] += 1
-                    tallies[run.source, group.gpu, run.derived.evidence] += 1
-                    operations[group.operation,] += 1
-                    projects[run.derived.project_id,] += 1
+                    counts.count(group, run, run.derived)
                     if not run.stored:
                         yield f"run {run.id}: has no rank or level"
                     elif run.stored != run.derived:
                         yield from _differences(f"run {run.id}", run.stored._asdict(), run.derived._asdict())
-        yield from _miscounts("tally", Tally.objects.values_list("source", "gpu", "evidence", "runs"), tallies)
-        yield from _miscounts("operation", Operation.objects.values_list("pk", "run_count"), operations)
-        yield from _miscounts("project", Project.objects.values_list("pk", "run_count"), projects)
+        yield from _miscounts_of_runs(counts)
+
+
+def _missing_triggers() -> Iterator[str]:
+    for triggers in missing_triggers():
+        yield f"table {triggers.table}: lacks a trigger that keeps its rows. `kernelindex prepare` restores it"
+    for table in tables_lacking_stamp_triggers():
+        yield f"table {table}: lacks a trigger that renews cached pages. `kernelindex prepare` restores it"
 
 
 def _differences(name: str, stored: Mapping[str, Any], derived: Mapping[str, Any]) -> Iterator[str]:
@@ -123,10 +136,22 @@ def _differences(name: str, stored: Mapping[str, Any], derived: Mapping[str, Any
             yield f"{name}: {column} is {str(stored[column])[:80]!r} and should be {str(value)[:80]!r}"
 
 
-def _miscounts(what: str, table: models.QuerySet[Any, Any], counted: Counter[Any]) -> Iterator[str]:
-    stored = Counter({row[:-1]: row[-1] for row in table.iterator()})
-    for key in (stored - counted) + (counted - stored):
-        yield f"{what} {' '.join(map(str, key))}: counts {stored[key]:,} runs and should count {counted[key]:,}"
+def _miscounts_of_runs(counts: RunCounts) -> Iterator[str]:
+    stored_tallies = {
+        f"{source} {gpu} {evidence}": runs
+        for source, gpu, evidence, runs in Tally.objects.values_list("source", "gpu", "evidence", "runs")
+    }
+    tallies = {f"{source} {gpu} {evidence}": runs for (source, gpu, evidence), runs in counts.tallies.items()}
+    yield from _miscounts("tally", stored_tallies, tallies)
+    yield from _miscounts("operation", dict(Operation.objects.values_list("pk", "run_count")), counts.operations)
+    yield from _miscounts("project", dict(Project.objects.values_list("pk", "run_count")), counts.projects)
+
+
+def _miscounts(what: str, stored: Mapping[str, int], counted: Mapping[str, int]) -> Iterator[str]:
+    for key in sorted(stored.keys() | counted.keys()):
+        has, should_have = stored.get(key, 0), counted.get(key, 0)
+        if has != should_have:
+            yield f"{what} {key}: counts {has:,} runs and should count {should_have:,}"
 
 
 def _plain_row(manifest: Manifest[Any], stored: rows.Row) -> rows.Row:
@@ -151,7 +176,8 @@ def _operation(text: str) -> Manifest[Any]:
 
 
 def _run_row(manifest: Manifest[Any], stored: rows.Row) -> rows.Row:
-    operation, correctness = stored["group__operation_id"], stored["group__workload__correctness_key"]
+    operation = stored["group__operation_id"]
+    correctness = stored["group__workload__correctness_key"]
     key = comparison_key(manifest.spec, operation_digest=operation, correctness=correctness)
     group = {f"group__{name}": value for name, value in rows.group_row(manifest.spec, operation).items()}
     return rows.run_row(manifest) | group | {"group_id": key}

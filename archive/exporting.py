@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
+from uuid import UUID
 
 import orjson
 import zstandard
@@ -72,7 +73,8 @@ def write_export(file: IO[bytes], *, compressed: bool) -> int:
                 line = orjson.dumps({"table": table, "row": row}, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)
                 file.write(packer.compress(line) if packer else line)
                 counts[table] += 1
-    file.write(packer.flush() if packer else b"")
+    if packer:
+        file.write(packer.flush())
     return counts["benchmark_runs"]
 
 
@@ -90,49 +92,71 @@ def _tables(counts: Counter[str]) -> list[tuple[str, Any]]:
         ("artifacts", _rows(Artifact, 10, contentDigest="digest", **artifact, text="text")),
         ("benchmark_runs", _runs()),
         ("signed_results", _signed_results()),
+        # `counts` is complete by the time that this row is written.
         ("end", [{"rows": counts}]),
     ]
 
 
 def _rows(model: type[models.Model], at_once: int = 1000, /, **columns: str) -> Iterator[Row]:
+    """`columns` gives, for each key in the export, the column that it is read from."""
     for values in model._default_manager.order_by("pk").values_list(*columns.values()).iterator(at_once):
         yield dict(zip(columns, values, strict=True))
 
 
 def _manifests(model: type[models.Model], **columns: str) -> Iterator[Row]:
     for row in _rows(model, **columns, manifest="text"):
+        # The stored text goes out as it is, without being parsed.
         yield row | {"manifest": orjson.Fragment(row["manifest"] or "null")}
 
 
 def _sources() -> Iterator[Row]:
     for source in Source.objects.order_by("pk"):
-        terms = {name: getattr(source.terms, name) for name in ("name", "url", "license", "attribution")}
-        yield {"id": source.slug, "slug": source.slug, **terms}
+        terms = source.terms
+        yield {
+            "id": source.slug,
+            "slug": source.slug,
+            "name": terms.name,
+            "url": terms.url,
+            "license": terms.license,
+            "attribution": terms.attribution,
+        }
 
 
 def _runs() -> Iterator[Row]:
     manifests = {"run": "text", "protocol": "group__protocol__text", "environment": "group__environment__text"}
     for runs in batches(_rows(Run, **_RUN_COLUMNS, **manifests), 1000):
-        between = {"run__gte": runs[0]["id"], "run__lte": runs[-1]["id"]}
-        aliases, attachments = defaultdict(list), defaultdict(list)
-        for run_id, key in RunAlias.objects.filter(**between).order_by("key").values_list("run", "key"):
-            aliases[run_id].append(key)
-        attached = Attachment.objects.filter(**between).order_by("role", "artifact")
-        for run_id, role, digest in attached.values_list("run", "role", "artifact"):
-            attachments[run_id].append({"role": role, "digest": digest})
+        first_id, last_id = runs[0]["id"], runs[-1]["id"]
+        aliases = _aliases_of_runs(first_id, last_id)
+        attachments = _attachments_of_runs(first_id, last_id)
         for run in runs:
             run["manifest"] = {name: orjson.Fragment(run.pop(name)) for name in manifests}
-            yield run | {
-                "evidence": Level(run["evidence"]).slug,
-                "aliases": aliases[run["id"]],
-                "attachments": attachments[run["id"]],
-            }
+            run["evidence"] = Level(run["evidence"]).slug
+            run["aliases"] = aliases[run["id"]]
+            run["attachments"] = attachments[run["id"]]
+            yield run
+
+
+def _aliases_of_runs(first_id: UUID, last_id: UUID) -> defaultdict[UUID, list[str]]:
+    stored = RunAlias.objects.filter(run__gte=first_id, run__lte=last_id).order_by("key")
+    aliases = defaultdict(list)
+    for run_id, key in stored.values_list("run", "key"):
+        aliases[run_id].append(key)
+    return aliases
+
+
+def _attachments_of_runs(first_id: UUID, last_id: UUID) -> defaultdict[UUID, list[Row]]:
+    stored = Attachment.objects.filter(run__gte=first_id, run__lte=last_id).order_by("role", "artifact")
+    attachments = defaultdict(list)
+    for run_id, role, digest in stored.values_list("run", "role", "artifact"):
+        attachments[run_id].append({"role": role, "digest": digest})
+    return attachments
 
 
 def _signed_results() -> Iterator[ResultRow]:
     """One whose log has been taken down is left out, since it holds that text under its signature."""
     removed = Artifact.objects.filter(removed_at__isnull=False).values("pk")
-    withheld = {
-        str(pk) for (pk,) in Rerun.objects.filter(verdict__measurement__logs_digest__in=removed).values_list("pk")
-    }
-    yield from (row for row in result_rows() if row["signed"]["result"]["job"] not in withheld)
+    reruns = Rerun.objects.filter(verdict__measurement__logs_digest__in=removed)
+    withheld_jobs = {str(rerun_id) for rerun_id in reruns.values_list("pk", flat=True)}
+    for row in result_rows():
+        if row["signed"]["result"]["job"] not in withheld_jobs:
+            yield row

@@ -1,26 +1,22 @@
 """Publishing what the importers read. All of a file is checked first, and then published in short transactions."""
 
-import pickle
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
-import zstandard
 from tqdm import tqdm
 
-from archive.rehearsal import Rehearsal
-from backplane.turns import give_way
+from archive.dry_run import DryRun
+from archive.spool import Spool
+from backplane.waiting_writers import yield_to_waiting_writers
 from kernelindex_kit.importers.reading import Reading
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.entries import Record, SignedResultEntry
 from kernelindex_kit.records.errors import Problem, RecordError
 from reruns.signed_results import import_result_row
-from runs.publishing.publish import batches_of, publish_in_turns
-
-T = TypeVar("T")
+from runs.publishing.loading import publish_in_steps
+from runs.publishing.publish import batches_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,34 +39,27 @@ class Ingested:
 def ingest_all(*, readings: Iterable[Reading], dry_run: bool = False) -> Iterator[Ingested]:
     """A dry run only reads, and counts each file as if those before it had been published."""
     if dry_run:
-        with closing(Rehearsal()) as rehearsal:
+        with closing(DryRun()) as all_files:
             for reading in readings:
-                yield _rehearse(reading, batches_of(reading.records), rehearsal)
+                yield _check(reading, batches_of(reading.records), all_files)
     else:
         for reading in readings:
             yield ingest(reading=reading)
 
 
 def ingest(*, reading: Reading) -> Ingested:
-    with closing(_Spool[list[Record]]()) as checked, closing(_Spool[SignedResultEntry]()) as results:
-
-        def keeping(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
-            for batch in batches:
-                checked.append(batch)
-                for record in batch:
-                    if isinstance(record, SignedResultEntry):
-                        results.append(record)
-                yield batch
-
-        with closing(Rehearsal()) as rehearsal:
-            expected = _rehearse(reading, keeping(batches_of(reading.records)), rehearsal)
+    """The file is read once. Its batches wait on disk between being checked and being published."""
+    with closing(Spool[list[Record]]()) as checked, closing(Spool[SignedResultEntry]()) as signed_results:
+        with closing(DryRun()) as dry_run:
+            batches = _spooled(batches_of(reading.records), checked, signed_results)
+            expected = _check(reading, batches, dry_run)
         if expected.problems:
             return expected
         try:
             runs = expected.added + expected.existing
-            published = publish_in_turns(_with_progress(f"Publishing {reading.name[-40:]}", checked, runs))
-            for entry in results:
-                give_way()
+            published = publish_in_steps(_with_progress("Publishing", reading, checked, runs))
+            for entry in signed_results:
+                yield_to_waiting_writers()
                 import_result_row(row=entry.row)
         except RecordError as error:
             late = Problem("is published in part: after it was checked, another writer added what it clashes with")
@@ -78,21 +67,36 @@ def ingest(*, reading: Reading) -> Ingested:
     return Ingested(reading.name, published.added, published.existing, reading.skipped)
 
 
-def _rehearse(reading: Reading, batches: Iterable[list[Record]], rehearsal: Rehearsal) -> Ingested:
-    runs = added = 0
+def _spooled(
+    batches: Iterable[list[Record]], spool: Spool[list[Record]], signed_results: Spool[SignedResultEntry]
+) -> Iterator[list[Record]]:
+    """Passes the batches on, and keeps a copy of each. Signed results are also kept apart, to follow their runs."""
+    for batch in batches:
+        spool.append(batch)
+        for record in batch:
+            if isinstance(record, SignedResultEntry):
+                signed_results.append(record)
+        yield batch
+
+
+def _check(reading: Reading, batches: Iterable[list[Record]], dry_run: DryRun) -> Ingested:
+    runs = 0
+    added = 0
     try:
-        with rehearsal.one_file():
-            for batch in _with_progress(f"Checking {reading.name[-40:]}", batches):
+        with dry_run.one_file():
+            for batch in _with_progress("Checking", reading, batches):
                 runs += _count_runs(batch)
-                added += rehearsal.count_new_runs(batch)
+                added += dry_run.count_new_runs(batch)
     except RecordError as error:
         return Ingested(reading.name, problems=error.problems)
     return Ingested(reading.name, added, runs - added, reading.skipped)
 
 
-def _with_progress(title: str, batches: Iterable[list[Record]], runs: int | None = None) -> Iterator[list[Record]]:
+def _with_progress(
+    verb: str, reading: Reading, batches: Iterable[list[Record]], runs: int | None = None
+) -> Iterator[list[Record]]:
     """The bar shows only on a terminal."""
-    with tqdm(desc=title, total=runs, unit=" runs", leave=False, disable=None) as bar:
+    with tqdm(desc=f"{verb} {reading.name[-40:]}", total=runs, unit=" runs", leave=False, disable=None) as bar:
         for batch in batches:
             yield batch
             bar.update(_count_runs(batch))
@@ -100,22 +104,3 @@ def _with_progress(title: str, batches: Iterable[list[Record]], runs: int | None
 
 def _count_runs(batch: list[Record]) -> int:
     return sum(isinstance(record, Bundle) for record in batch)
-
-
-class _Spool(Generic[T]):
-    """A list in a temporary file. It is filled, and then read once."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._sizes: list[int] = []
-
-    def append(self, item: T) -> None:
-        self._sizes.append(self._file.write(zstandard.compress(pickle.dumps(item), level=1)))
-
-    def __iter__(self) -> Iterator[T]:
-        self._file.seek(0)
-        for size in self._sizes:
-            yield pickle.loads(zstandard.decompress(self._file.read(size)))
-
-    def close(self) -> None:
-        self._file.close()

@@ -8,7 +8,7 @@ from backplane.shown_on import NO_CACHED_PAGE
 
 
 class Export(models.Model):
-    """An export that the site offers. It is kept in the database, which is all that web hosts share."""
+    """An export that can be downloaded. It is kept in the database, which is all that web hosts share."""
 
     made_at = models.DateTimeField()
     sha256 = models.CharField(max_length=64)
@@ -58,5 +58,5 @@ class Chore(models.Model):
         return bool(cls.objects.filter(name=name, due_at__lte=now).update(due_at=now + lease))
 
     @classmethod
-    def rest(cls, name: str, pause: timedelta) -> None:
+    def postpone(cls, name: str, pause: timedelta) -> None:
         cls.objects.filter(name=name).update(due_at=timezone.now() + pause)

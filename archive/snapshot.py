@@ -18,9 +18,10 @@ def snapshot() -> Iterator[None]:
         # Our transactions on SQLite take the write lock at once, unless told otherwise.
         connection.ensure_connection()
         sqlite = cast(Any, connection)
-        usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+        usual_mode = sqlite.transaction_mode
+        sqlite.transaction_mode = "DEFERRED"
         try:
             with transaction.atomic():
                 yield
         finally:
-            sqlite.transaction_mode = usual
+            sqlite.transaction_mode = usual_mode

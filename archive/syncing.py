@@ -35,20 +35,30 @@ class Pointer(TypedDict):
     sizeBytes: Annotated[int, Field(gt=0, le=MOST_EXPORT_BYTES)]
 
 
-def _download_export(address: str, folder: Path) -> Path:
+def _download_pointer(address: str) -> Pointer:
+    content = b"".join(_get(address, MOST_POINTER_BYTES))
     try:
-        pointer = validate(TypeAdapter(Pointer), orjson.loads(b"".join(_get(address, MOST_POINTER_BYTES))))
+        document = orjson.loads(content)
     except orjson.JSONDecodeError:
         raise RecordError(f"{address} is not JSON with url, sha256 and sizeBytes") from None
-    path, digest = folder / "catalog.jsonl", hashlib.sha256()
+    return validate(TypeAdapter(Pointer), document)
+
+
+def _download_export(address: str, folder: Path) -> Path:
+    pointer = _download_pointer(address)
+    url = str(httpx.URL(address).join(pointer["url"]))
+    path = folder / "catalog.jsonl"
+    digest = hashlib.sha256()
     with path.open("wb") as file:
-        for piece in _get(str(httpx.URL(address).join(pointer["url"])), pointer["sizeBytes"]):
+        for piece in _get(url, pointer["sizeBytes"]):
             digest.update(piece)
             file.write(piece)
-    if (size := path.stat().st_size) < pointer["sizeBytes"]:
+    size = path.stat().st_size
+    if size < pointer["sizeBytes"]:
         raise RecordError(f"the download ended after {size:,} of {pointer['sizeBytes']:,} bytes")
-    if digest.hexdigest() != (stated := pointer["sha256"][-64:].lower()):
-        raise RecordError(f"the download's SHA-256 is {digest.hexdigest()}, not {stated}")
+    stated_digest = pointer["sha256"].removeprefix("sha256:").lower()
+    if digest.hexdigest() != stated_digest:
+        raise RecordError(f"the download's SHA-256 is {digest.hexdigest()}, not {stated_digest}")
     return path
 
 
@@ -96,10 +106,12 @@ def sync(*, source: str) -> Ingested:
     """`source` is a name in `UPSTREAMS`, or `name=address` to fetch it from elsewhere."""
     name, _, address = source.partition("=")
     try:
-        if not (upstream := UPSTREAMS.get(name.lower())):
+        upstream = UPSTREAMS.get(name.lower())
+        if not upstream:
             raise RecordError(f"is not a source: choose {' or '.join(UPSTREAMS)}")
         with tempfile.TemporaryDirectory() as folder:
-            for reading in read_path(upstream.fetch(address or upstream.address, Path(folder)), Options()):
+            download = upstream.fetch(address or upstream.address, Path(folder))
+            for reading in read_path(download, Options()):
                 if reading.format == upstream.format:
                     return ingest(reading=replace(reading, name=name))
         raise RecordError(f"the download holds no {upstream.format}")

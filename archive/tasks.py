@@ -4,8 +4,8 @@ from datetime import timedelta
 from celery import shared_task
 from django.conf import settings
 
+from archive.downloads import downloadable_exports, is_due, store_export
 from archive.models import Chore
-from archive.offering import is_due, offered_exports, store_export
 from archive.syncing import sync
 
 log = logging.getLogger(__name__)
@@ -17,15 +17,20 @@ LEASE = timedelta(hours=1)
 @shared_task(name="archive.sync_due")
 def sync_due() -> None:
     for source in settings.SYNC_SOURCES:
-        if Chore.claim(f"sync {source}", LEASE):
-            if (done := sync(source=source)).problems:
-                log.warning("The sync changed nothing. %s", done)
-            else:
-                Chore.rest(f"sync {source}", timedelta(days=1))
+        chore = f"sync {source}"
+        if not Chore.claim(chore, LEASE):
+            continue
+        done = sync(source=source)
+        if done.problems:
+            log.warning("The sync changed nothing. %s", done)
+        else:
+            Chore.postpone(chore, timedelta(days=1))
 
 
 @shared_task(name="archive.export_due")
 def export_due() -> None:
-    if is_due(offered_exports().first()) and Chore.claim("export", LEASE):
+    latest = downloadable_exports().first()
+    if is_due(latest) and Chore.claim("export", LEASE):
         store_export()
-        Chore.rest("export", timedelta())
+        # This only ends the lease, since `is_due` decides when the next is made.
+        Chore.postpone("export", timedelta())

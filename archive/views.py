@@ -3,8 +3,8 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from archive.downloads import content_of, downloadable_exports, is_due
 from archive.models import Export
-from archive.offering import content_of, is_due, offered_exports
 from backplane.links import absolute, url_for
 from backplane.refusal import Refusal
 from backplane.wakeups import wake
@@ -21,20 +21,25 @@ def export_page(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def pointer(request: HttpRequest) -> HttpResponse:
-    if not (export := _latest()):
+    export = _latest()
+    if not export:
         raise Refusal("The export is being prepared. Try again in a minute.", status=404, retry_after=60)
     return JsonResponse({"url": absolute(export.get_absolute_url()), "sha256": export.sha256, "sizeBytes": export.size})
 
 
 @require_safe
 def download(request: HttpRequest, name: str) -> StreamingHttpResponse:
-    if not (export := next((export for export in offered_exports() if str(export) == name), None)):
+    exports_by_name = {str(export): export for export in downloadable_exports()}
+    export = exports_by_name.get(name)
+    if not export:
         raise Http404
     headers = {"Content-Length": export.size, "Content-Disposition": content_disposition_header(True, name)}
     return StreamingHttpResponse(content_of(export), content_type="application/zstd", headers=headers)
 
 
 def _latest() -> Export | None:
-    if is_due(latest := offered_exports().first()):
+    """A visit asks for a new export when one is due."""
+    latest = downloadable_exports().first()
+    if is_due(latest):
         wake("archive.export_due")
     return latest

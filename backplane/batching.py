@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from backplane.turns import give_way
+from backplane.waiting_writers import yield_to_waiting_writers
 
 
 def key_batches(rows: QuerySet[Any], size: int) -> Iterator[list[Any]]:
@@ -15,5 +15,5 @@ def key_batches(rows: QuerySet[Any], size: int) -> Iterator[list[Any]]:
     batch = list(keys[:size])
     while batch:
         yield batch
-        give_way()
+        yield_to_waiting_writers()
         batch = list(keys.filter(pk__gt=batch[-1])[:size])

@@ -9,6 +9,11 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from kernelindex_kit.records.manifest import Manifest
 
 
+def short_digest(digest: str, length: int = 12) -> str:
+    """The first hex digits of a digest, without its "sha256:"."""
+    return digest.partition(":")[2][:length]
+
+
 class KeyField(models.CharField):
     """A digest or a slug. Byte order makes its indexes cheaper, and the same on both databases."""
 

@@ -11,7 +11,7 @@ from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 from kernelindex_kit.records.kinds.workload import WorkloadSpec
 from kernelindex_kit.records.manifest import Manifest
-from runs.models.manifested import KeyField, Manifested
+from runs.models.manifested import KeyField, Manifested, short_digest
 
 
 class Source(models.Model):
@@ -133,7 +133,7 @@ class Implementation(Manifested):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return url_for("implementation", self.slug, query={"revision": self.digest[7:19]})
+        return url_for("implementation", self.slug, query={"revision": short_digest(self.digest)})
 
 
 class Protocol(Manifested):

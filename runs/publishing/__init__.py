@@ -1,1 +1,1 @@
-"""Every write to the catalog. Each takes the catalog lock and leaves ranks and levels fresh."""
+"""Every write to the catalog. Each holds the catalog's lock, and leaves ranks and levels up to date."""

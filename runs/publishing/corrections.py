@@ -1,4 +1,4 @@
-"""Correcting the record without changing it: retractions, disputes and takedowns."""
+"""Correcting the catalog without changing a record: retractions, disputes and takedowns."""
 
 from datetime import datetime
 
@@ -25,7 +25,8 @@ def retract_run(*, run: Run, actor: User, reason: str) -> None:
         if run.retracted_at:
             raise Refusal("This run is already retracted.")
         decision = record_decision(actor=actor, action="retract", target=run, reason=reason, as_owner=True)
-        run.retracted_at, run.retraction_reason = decision.made_at, decision.reason
+        run.retracted_at = decision.made_at
+        run.retraction_reason = decision.reason
         retract_runs(runs=Run.objects.filter(pk=run.pk), decision=decision)
 
 
@@ -35,14 +36,21 @@ def retract_runs(*, runs: QuerySet[Run], decision: Decision) -> None:
         runs.filter(retracted_at=None).update(retracted_at=decision.made_at, retraction_reason=decision.reason)
         retracted = runs.filter(retracted_at=decision.made_at)
         refresh_groups(_groups_resting_on_runs(retracted))
-        for run in retracted.select_related(*RELATED):
-            announce_retraction(run)
+        announce_retractions(list(retracted.select_related(*RELATED)))
 
 
-def announce_retraction(run: Run) -> None:
-    """Call it once the retraction is stored. It settles the run's reports, ends its rerun and tells its followers."""
-    dependents.settle_reports(run, reason=run.retraction_reason)
+def announce_retractions(runs: list[Run]) -> None:
+    """Call it once the retractions are stored. It settles the runs' reports, ends their reruns and tells followers."""
+    if not runs:
+        return
+    for run in runs:
+        dependents.settle_reports(run, reason=run.retraction_reason)
     dependents.cancel_reruns()
+    for run in runs:
+        _tell_of_retraction(run)
+
+
+def _tell_of_retraction(run: Run) -> None:
     body = f"{run.title} has been retracted.\n\nReason: {run.retraction_reason}\n\n{run.permalink}"
     tell_followers(run=run, subject=f"Retracted: {run.title}", body=body)
 
@@ -87,7 +95,8 @@ def set_dispute(*, run: Run, since: datetime | None, topics: str) -> None:
 def take_down_artifact(*, artifact: Artifact, actor: User, reason: str) -> None:
     """Remove the body for good and keep the digest, so that no import brings it back."""
     with catalog_lock():
-        if not Artifact.objects.held().filter(pk=artifact.pk).update(text="", removed_at=timezone.now()):
+        removed = Artifact.objects.held().filter(pk=artifact.pk).update(text="", removed_at=timezone.now())
+        if not removed:
             raise Refusal("This artifact is already taken down.")
         record_decision(actor=actor, action="take down", target=artifact, reason=reason)
         refresh_groups(groups_resting_on([artifact.pk]))

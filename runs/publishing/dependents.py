@@ -15,5 +15,5 @@ def settle_reports(run: Run, *, reason: str) -> None:
 
 
 def cancel_reruns() -> None:
-    """Call it when a run has been retracted or superseded."""
+    """Call it once after runs have been retracted or superseded. It looks through all open reruns."""
     import_string("reruns.requesting.cancel_needless_reruns")()

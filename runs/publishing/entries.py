@@ -1,6 +1,5 @@
 """Writing what runs refer to. What is new is added, and no manifest changes."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any, TypeVar
@@ -8,17 +7,18 @@ from typing import Any, TypeVar
 from django.db import models
 
 from backplane.bulk import insert, update
-from kernelindex_kit.policy.sources import KNOWN_SOURCES, MEMBER_PREFIX, known_source
+from kernelindex_kit.policy.sources import KNOWN_SOURCES, known_source
 from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.entries import (
     AliasEntry,
-    ImplementationEntry,
-    LicenseEntry,
     OperationEntry,
     ProjectEntry,
+    Record,
     SourceEntry,
     TakedownEntry,
     WorkloadEntry,
+    records_of,
 )
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.manifest import Manifest
@@ -26,31 +26,47 @@ from runs.models import (
     Alias,
     Artifact,
     Environment,
-    Implementation,
     Operation,
     Project,
     Protocol,
     Source,
     Workload,
 )
+from runs.models.manifested import short_digest
 from runs.publishing import rows
 
 T = TypeVar("T")
-# An implementation, with its project where that may be new.
-Filed = tuple[ImplementationEntry, ProjectEntry | None]
 
 
-def unheld(model: type[models.Model], items: Iterable[T], key: Callable[[T], Any]) -> list[T]:
+def not_yet_held(model: type[models.Model], items: Iterable[T], *, key: Callable[[T], Any]) -> list[T]:
     """The first of `items` for each primary key that the table lacks."""
-    first: dict[Any, T] = {}
+    first_by_key: dict[Any, T] = {}
     for item in items:
-        first.setdefault(key(item), item)
-    held = set(model._default_manager.filter(pk__among=first).values_list("pk", flat=True)) if first else set()
-    return [item for pk, item in first.items() if pk not in held]
+        first_by_key.setdefault(key(item), item)
+    if not first_by_key:
+        return []
+    held = set(model._default_manager.filter(pk__among=first_by_key).values_list("pk", flat=True))
+    return [item for pk, item in first_by_key.items() if pk not in held]
 
 
 def absent(model: type[models.Model], digests: Iterable[str]) -> set[str]:
-    return set(unheld(model, digests, lambda digest: digest))
+    return set(not_yet_held(model, digests, key=lambda digest: digest))
+
+
+def held_operations(digests: set[str]) -> dict[str, Manifest[Any]]:
+    stored = Operation.objects.filter(pk__among=digests).values_list("digest", "text")
+    return {digest: Manifest.stored(text, digest) for digest, text in stored}
+
+
+def operations_in(records: list[Record], new_bundles: list[Bundle]) -> list[OperationEntry]:
+    """Those that come by themselves, and those inside bundles."""
+    bundled = [OperationEntry(bundle.operation) for bundle in new_bundles if bundle.operation]
+    return records_of(OperationEntry, records) + bundled
+
+
+def workloads_in(records: list[Record], new_bundles: list[Bundle]) -> list[WorkloadEntry]:
+    bundled = [WorkloadEntry(bundle.workload, bundle.line) for bundle in new_bundles if bundle.workload]
+    return records_of(WorkloadEntry, records) + bundled
 
 
 def missing(path: str, what: str, digest: str, line: int | None) -> Problem:
@@ -63,121 +79,85 @@ def missing_operation(digest: str, line: int | None) -> Problem:
 
 def write_sources(entries: list[SourceEntry]) -> None:
     """An export's terms replace those of an earlier export, and never those of the index's own table."""
-    new = unheld(Source, entries, lambda entry: entry.slug)
-    insert(Source, ({"slug": entry.slug, "trusted": known_source(entry.slug).trusted} for entry in new))
+    new = not_yet_held(Source, entries, key=lambda entry: entry.slug)
+    insert(Source, [{"slug": entry.slug, "trusted": known_source(entry.slug).trusted} for entry in new])
     for entry in entries:
-        stated = {f"stated_{name}": value for name, value in asdict(entry).items() if value and name != "slug"}
+        terms = asdict(entry)
+        del terms["slug"]
+        stated = {f"stated_{name}": value for name, value in terms.items() if value}
         if stated and entry.slug not in KNOWN_SOURCES:
             Source.objects.filter(pk=entry.slug).update(**stated)
 
 
 def write_projects(entries: Iterable[ProjectEntry]) -> None:
-    insert(Project, map(rows.project_row, unheld(Project, entries, lambda entry: entry.slug)))
+    new = not_yet_held(Project, entries, key=lambda entry: entry.slug)
+    insert(Project, map(rows.project_row, new))
 
 
 def write_operations(entries: list[OperationEntry]) -> set[str]:
-    new = [rows.operation_row(entry) for entry in unheld(Operation, entries, lambda entry: entry.manifest.digest)]
-    taken = set(Operation.objects.filter(slug__among=[row["slug"] for row in new]).values_list("slug", flat=True))
-    for row in new:
+    """Returns the digests of those that are new, or have gained tags."""
+    new = not_yet_held(Operation, entries, key=lambda entry: entry.manifest.digest)
+    new_rows = [rows.operation_row(entry) for entry in new]
+    _make_slugs_unique(new_rows)
+    insert(Operation, new_rows)
+    added = {entry.manifest.digest for entry in new}
+    tagged = _fill_in_tags(entry for entry in entries if entry.manifest.digest not in added)
+    return added | tagged
+
+
+def _make_slugs_unique(new_rows: list[rows.Row]) -> None:
+    wanted = [row["slug"] for row in new_rows]
+    taken = set(Operation.objects.filter(slug__among=wanted).values_list("slug", flat=True))
+    for row in new_rows:
         if row["slug"] in taken:
-            row["slug"] += f"-{row['digest'][7:19]}"
+            row["slug"] += f"-{short_digest(row['digest'])}"
         taken.add(row["slug"])
-    insert(Operation, new)
-    written = {row["digest"] for row in new}
-    # A bundle has no tags, so an export that comes after it fills them in.
-    tags = {
-        entry.manifest.digest: entry.tags for entry in entries if entry.tags and entry.manifest.digest not in written
-    }
-    for digest in list(Operation.objects.filter(pk__among=tags, tags=[]).values_list("pk", flat=True)):
-        Operation.objects.filter(pk=digest).update(tags=tags[digest])
-        written.add(digest)
-    return written
+
+
+def _fill_in_tags(held: Iterable[OperationEntry]) -> set[str]:
+    """A bundle has no tags, so an export that comes after it gives them. Returns the digests that gained some."""
+    tags = {entry.manifest.digest: entry.tags for entry in held if entry.tags}
+    untagged = set(Operation.objects.filter(pk__among=tags, tags=[]).values_list("pk", flat=True))
+    update(Operation, [{"digest": digest, "tags": list(tags[digest])} for digest in untagged])
+    return untagged
 
 
 def write_aliases(entries: list[AliasEntry]) -> set[str]:
-    held = Alias.objects.filter(operation__among={entry.operation_digest for entry in entries})
-    new = {(entry.operation_digest, entry.alias) for entry in entries} - set(held.values_list("operation", "name"))
-    insert(Alias, ({"operation_id": digest, "name": name} for digest, name in sorted(new)))
+    """Returns the digests of the operations that gained one."""
+    given = {(entry.operation_digest, entry.alias) for entry in entries}
+    held = Alias.objects.filter(operation__among={digest for digest, _ in given})
+    new = given - set(held.values_list("operation", "name"))
+    insert(Alias, [{"operation_id": digest, "name": name} for digest, name in sorted(new)])
     return {digest for digest, _ in new}
 
 
 def write_workloads(entries: Iterable[WorkloadEntry]) -> set[str]:
     """Returns the digests of the operations that gained one."""
-    new = unheld(Workload, entries, lambda entry: entry.manifest.digest)
-    operations = _operations({entry.manifest.spec["operationSpecDigest"] for entry in new})
-    written = []
+    new = not_yet_held(Workload, entries, key=lambda entry: entry.manifest.digest)
+    operations = held_operations({entry.manifest.spec["operationSpecDigest"] for entry in new})
+    new_rows = []
     for entry in new:
-        if (digest := entry.manifest.spec["operationSpecDigest"]) not in operations:
-            raise RecordError(missing_operation(digest, entry.line))
-        written.append(rows.workload_row(entry.manifest, operations[digest].spec))
-    insert(Workload, written)
+        operation_digest = entry.manifest.spec["operationSpecDigest"]
+        if operation_digest not in operations:
+            raise RecordError(missing_operation(operation_digest, entry.line))
+        new_rows.append(rows.workload_row(entry.manifest, operations[operation_digest].spec))
+    insert(Workload, new_rows)
     return set(operations)
 
 
-def write_implementations(entries: Iterable[Filed]) -> None:
-    insert(Implementation, _filed_rows(unheld(Implementation, entries, lambda pair: pair[0].manifest.digest)))
-
-
-def write_licenses(entries: Iterable[LicenseEntry]) -> set[str]:
-    """Returns the digests of the implementations that gained one."""
-    licenses = {entry.source_digest: entry.license for entry in entries}
-    unlicensed = Implementation.objects.filter(source_digest__among=licenses, license="")
-    files = dict(unlicensed.values_list("digest", "source_digest"))
-    update(Implementation, ({"digest": digest, "license": licenses[file]} for digest, file in files.items()))
-    return set(files)
-
-
-def reclaim_implementations(entries: Iterable[Filed]) -> set[str]:
-    """What a member submitted before its source brought it takes the source's project, slug and title.
-
-    Returns the digests of those implementations.
-    """
-    brought = {pair[0].manifest.digest: pair for pair in entries if not pair[0].project_slug.startswith(MEMBER_PREFIX)}
-    held = Implementation.objects.filter(pk__among=brought).values_list("digest", "project")
-    members = [digest for digest, project in held if project.startswith(MEMBER_PREFIX)]
-    for row in _filed_rows([brought[digest] for digest in members]):
-        implementation = Implementation.objects.filter(pk=row["digest"])
-        implementation.update(project=row["project_id"], slug=row["slug"], title=row["title"])
-    return set(members)
-
-
-def _filed_rows(filed: list[Filed]) -> list[rows.Row]:
-    """A project that comes with an implementation is added only here, where the implementation is written."""
-    write_projects(project for _, project in filed if project)
-    return implementation_rows([entry for entry, _ in filed])
-
-
-def implementation_rows(entries: list[ImplementationEntry]) -> list[rows.Row]:
-    """A title leaves out the names of its operation, so those are looked up."""
-    digests = [entry.manifest.spec["operation"]["specDigest"] for entry in entries]
-    operations = _operations(set(digests))
-    names = defaultdict(list, {digest: [known.title, known.metadata["name"]] for digest, known in operations.items()})
-    for digest, alias in Alias.objects.filter(operation__among=operations).values_list("operation", "name"):
-        names[digest].append(alias)
-    return [rows.implementation_row(entry, names[digest]) for entry, digest in zip(entries, digests, strict=True)]
-
-
 def write_manifests(model: type[Protocol | Environment], manifests: Iterable[Manifest[Any]]) -> None:
-    insert(model, map(rows.manifest_row, unheld(model, manifests, lambda manifest: manifest.digest)))
+    new = not_yet_held(model, manifests, key=lambda manifest: manifest.digest)
+    insert(model, map(rows.manifest_row, new))
 
 
 def write_files(files: Iterable[File]) -> list[str]:
-    new = unheld(Artifact, files, lambda file: file.digest)
-    insert(
-        Artifact,
-        (
-            {"digest": f.digest, "file_name": f.file_name, "media_type": f.media_type, "size": f.size, "text": f.text}
-            for f in new
-        ),
-    )
+    """Returns the digests of those that are new."""
+    new = not_yet_held(Artifact, files, key=lambda file: file.digest)
+    insert(Artifact, map(rows.artifact_row, new))
     return [file.digest for file in new]
 
 
 def write_takedowns(entries: Iterable[TakedownEntry]) -> None:
     """A body that this index holds stays: only its own moderators can remove one."""
-    insert(Artifact, map(asdict, unheld(Artifact, entries, lambda entry: entry.digest)))
-
-
-def _operations(digests: set[str]) -> dict[str, Manifest[Any]]:
-    stored = Operation.objects.filter(pk__among=digests).values_list("digest", "text")
-    return {digest: Manifest.stored(text, digest) for digest, text in stored}
+    new = not_yet_held(Artifact, entries, key=lambda entry: entry.digest)
+    insert(Artifact, map(asdict, new))

@@ -1,117 +1,149 @@
 """Reading all that the standings of some comparison groups rest on, in a fixed number of queries."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.policy.assessment import Disputed, RunFacts
-from kernelindex_kit.policy.data_sheets import SHEETS
 from kernelindex_kit.policy.evidence import Finding, Outcome
-from kernelindex_kit.policy.physics import least_time
 from kernelindex_kit.policy.ranking import kernel_of
 from kernelindex_kit.policy.sources import RERUNS
-from kernelindex_kit.policy.statistics import aggregation_of, real_statistic, statistic_of_cases
-from kernelindex_kit.policy.work import FAMILIES
+from kernelindex_kit.policy.statistics import statistic_of_cases
 from kernelindex_kit.records.manifest import Manifest
 from runs.models import Artifact, Dispute, Group, Implementation, Run, Verdict
 
-# Every run has the leading fields of `RunFacts`, which are read as columns of the same names.
-_COMMON = RunFacts._fields[: RunFacts._fields.index("successor")]
-_COLUMNS = (*_COMMON, "group", "implementation__source_digest", "samples_digest", "superseded_by")
+# A named tuple of `_COLUMNS`, and of any others that the caller asks for.
+RunRow = Any
+
+_COLUMNS = (
+    "id",
+    "group",
+    "source",
+    "implementation",
+    "implementation__source_digest",
+    "status",
+    "observed_at",
+    "published_at",
+    "value",
+    "low",
+    "high",
+    "samples_digest",
+    "caveat",
+    "retracted_at",
+    "retraction_reason",
+    "superseded_by",
+    "holds_code",
+    "holds_raw",
+)
+# Files of samples can be large.
+_FILES_AT_ONCE = 20
 
 
-def facts_of_runs(keys: Collection[str], *more_columns: str) -> dict[str, list[tuple[RunFacts, tuple[Any, ...]]]]:
-    """By group, each run's facts and its values for `more_columns`."""
-    held = Artifact.objects.held()
-    runs = Run.objects.filter(group__among=keys).annotate(
-        holds_source=Exists(held.filter(pk=OuterRef("implementation__source_digest"))),
-        holds_raw=Exists(held.filter(pk=OuterRef("samples_digest"))) | Exists(held.filter(pk=OuterRef("logs_digest"))),
-        kernel=F("implementation"),
+class StoredRun(NamedTuple):
+    facts: RunFacts
+    row: RunRow
+
+
+def facts_of_runs(group_keys: Collection[str], *more_columns: str) -> defaultdict[str, list[StoredRun]]:
+    """The runs of each group. `more_columns` are read in the same query, and are attributes of each `row`."""
+    runs = Run.objects.filter(group__among=group_keys).annotate(
+        holds_code=_is_held("implementation__source_digest"),
+        holds_raw=_is_held("samples_digest") | _is_held("logs_digest"),
     )
-    rows = list(runs.values_list(*_COLUMNS, *more_columns, named=True))
-    rare = _rare_facts(keys, rows)
+    rows: list[RunRow] = list(runs.values_list(*_COLUMNS, *more_columns, named=True))
+
+    # Few runs have any of these, so each is read for all the groups at once.
+    kernels = kernels_of(_implementations_sharing_code(rows))
+    successors = _successors_in_force(rows)
+    findings = _findings(group_keys)
+    incorrect = _runs_of_incorrect_kernels(group_keys)
+    rerun_outcomes = _rerun_outcomes(group_keys)
+    disputes = _disputes(group_keys)
+    sampled_times = _sampled_times(rows)
+
     by_group = defaultdict(list)
     for row in rows:
-        facts = RunFacts(*row[: len(_COMMON)])
-        if row.id in rare:
-            facts = facts._replace(**rare[row.id])
-        by_group[row.group].append((facts, row[len(_COLUMNS) :]))
+        facts = RunFacts(
+            id=row.id,
+            source=row.source,
+            implementation=row.implementation,
+            status=row.status,
+            observed_at=row.observed_at,
+            published_at=row.published_at,
+            value=row.value,
+            low=row.low,
+            high=row.high,
+            caveat=row.caveat,
+            retracted_at=row.retracted_at,
+            retraction_reason=row.retraction_reason,
+            holds_source=row.holds_code,
+            holds_raw=row.holds_raw,
+            kernel=kernels.get(row.implementation, row.implementation),
+            successor=successors.get(row.id),
+            findings=findings.get(row.id, ()),
+            incorrect=row.id in incorrect,
+            rerun_outcome=rerun_outcomes.get(row.id),
+            dispute=disputes.get(row.id),
+            sampled_ns=sampled_times.get(row.id),
+        )
+        by_group[row.group].append(StoredRun(facts, row))
     return by_group
 
 
-def least_times(sources: Mapping[str, set[str]]) -> dict[str, float | None]:
-    """The physical limit of each group's workload, where one can be derived. `sources` has those of each group."""
-    groups = Group.objects.filter(pk__among=sources, metric="latency").values_list("key", "gpu", "operation__family")
-    checked = Group.objects.filter(
-        pk__among=[key for key, gpu, family in groups if gpu in SHEETS and family in FAMILIES]
-    )
-    limits = {}
-    for key, gpu, *texts in checked.values_list("key", "gpu", "operation__text", "workload__text", "environment__text"):
-        operation, workload, environment = (Manifest.stored(text, "") for text in texts)
-        aggregation = real_statistic(aggregation_of(workload.spec), *sources[key])
-        limits[key] = least_time(operation, workload.spec, environment.spec["hardware"], gpu, aggregation)
-    return limits
+def kernels_of(implementations: QuerySet[Implementation]) -> dict[str, str]:
+    """By digest, the kernel that each is: the same for the same code, called in the same way."""
+    stored = implementations.values_list("digest", "text")
+    return {digest: kernel_of(Manifest.stored(text, digest).spec) for digest, text in stored}
 
 
-def _rare_facts(keys: Collection[str], rows: Collection[Any]) -> dict[UUID, dict[str, Any]]:
-    """The fields of `RunFacts` that most runs leave at their defaults, for the runs that do not."""
-    by_field: dict[str, Mapping[UUID, Any]] = {
-        "kernel": _kernels(rows),
-        "successor": _successors_in_force(rows),
-        "findings": _findings(keys),
-        "incorrect": dict.fromkeys(_runs_of_incorrect_kernels(keys), True),
-        "rerun_outcome": _rerun_outcomes(keys),
-        "dispute": _disputes(keys),
-        "sampled_ns": _sampled_times(rows),
-    }
-    by_run: dict[UUID, dict[str, Any]] = defaultdict(dict)
-    for field, values in by_field.items():
-        for run, value in values.items():
-            by_run[run][field] = value
-    return by_run
+def _is_held(digest_column: str) -> Exists:
+    return Exists(Artifact.objects.held().filter(pk=OuterRef(digest_column)))
 
 
-def _kernels(rows: Collection[Any]) -> dict[UUID, str]:
-    """Only implementations that share their source with another in their group can be the same kernel."""
-    sharing = defaultdict(set)
+def _implementations_sharing_code(rows: Iterable[RunRow]) -> QuerySet[Implementation]:
+    """Only these can be the same kernel as another in their group, so the others' manifests are not read."""
+    by_group_and_code = defaultdict(set)
     for row in rows:
         if row.implementation__source_digest:
-            sharing[row.group, row.implementation__source_digest].add(row.implementation)
-    alike = {digest for digests in sharing.values() if len(digests) > 1 for digest in digests}
-    stored = Implementation.objects.filter(pk__among=alike).values_list("digest", "text")
-    kernels = {digest: kernel_of(Manifest.stored(text, digest).spec) for digest, text in stored}
-    return {row.id: kernels[row.implementation] for row in rows if row.implementation in kernels}
+            by_group_and_code[row.group, row.implementation__source_digest].add(row.implementation)
+    sharing = set()
+    for digests in by_group_and_code.values():
+        if len(digests) > 1:
+            sharing |= digests
+    return Implementation.objects.filter(pk__among=sharing)
 
 
-def _successors_in_force(rows: Iterable[Any]) -> dict[UUID, UUID]:
+def _successors_in_force(rows: Iterable[RunRow]) -> dict[UUID, UUID]:
     named = {row.id: row.superseded_by for row in rows if row.superseded_by}
-    unretracted = set(Run.objects.filter(pk__among=set(named.values()), retracted_at=None).values_list("pk", flat=True))
+    successors = Run.objects.filter(pk__among=set(named.values()))
+    unretracted = set(successors.filter(retracted_at=None).values_list("pk", flat=True))
     return {run: successor for run, successor in named.items() if successor in unretracted}
 
 
-def _findings(keys: Collection[str]) -> dict[UUID, list[Finding]]:
-    verdicts = Verdict.objects.counting().filter(run__group__among=keys).order_by("decided_at", "pk")
+def _findings(group_keys: Collection[str]) -> dict[UUID, list[Finding]]:
+    verdicts = Verdict.objects.counting().filter(run__group__among=group_keys).order_by("decided_at", "pk")
     findings = defaultdict(list)
-    for run, *finding in verdicts.values_list("run", *Finding._fields):
-        findings[run].append(Finding(*finding))
+    for verdict in verdicts.values("run", *Finding._fields):
+        run = verdict.pop("run")
+        findings[run].append(Finding(**verdict))
     return findings
 
 
-def _runs_of_incorrect_kernels(keys: Collection[str]) -> list[UUID]:
+def _runs_of_incorrect_kernels(group_keys: Collection[str]) -> set[UUID]:
     """A rerun replays neither a claim's protocol nor its software, so its finding holds in each group of the card."""
-    workloads = Group.objects.filter(pk__among=keys).values("workload")
+    workloads = Group.objects.filter(pk__among=group_keys).values("workload")
     verdicts = Verdict.objects.counting().filter(outcome=Outcome.INCORRECT, run__group__workload__in=workloads)
-    found = _kernels_on_cards(Run.objects.filter(pk__in=verdicts.values("run")))
-    if not found:
-        return []
-    sources = verdicts.values("run__implementation__source_digest")
-    suspects = _kernels_on_cards(Run.objects.filter(group__among=keys, implementation__source_digest__in=sources))
-    incorrect = set(found.values())
-    return [run for run, subject in suspects.items() if subject in incorrect]
+    judged_runs = Run.objects.filter(pk__in=verdicts.values("run"))
+    incorrect = set(_kernels_on_cards(judged_runs).values())
+    if not incorrect:
+        return set()
+    code_digests = verdicts.values("run__implementation__source_digest")
+    suspects = Run.objects.filter(group__among=group_keys, implementation__source_digest__in=code_digests)
+    return {run for run, measured in _kernels_on_cards(suspects).items() if measured in incorrect}
 
 
 def _kernels_on_cards(runs: QuerySet[Run]) -> dict[UUID, tuple[str, str, str]]:
@@ -120,31 +152,36 @@ def _kernels_on_cards(runs: QuerySet[Run]) -> dict[UUID, tuple[str, str, str]]:
     return {run: (kernel_of(Manifest.stored(text, "").spec), workload, gpu) for run, text, workload, gpu in rows}
 
 
-def _rerun_outcomes(keys: Collection[str]) -> dict[UUID, Outcome]:
+def _rerun_outcomes(group_keys: Collection[str]) -> dict[UUID, Outcome]:
     """Overruling a verdict clears the claim. It does not doubt that the runner measured what it signed."""
-    verdicts = Verdict.objects.filter(trusted=True, measurement__group__among=keys)
+    verdicts = Verdict.objects.filter(trusted=True, measurement__group__among=group_keys)
     return {run: Outcome(outcome) for run, outcome in verdicts.values_list("measurement", "outcome")}
 
 
-def _disputes(keys: Collection[str]) -> dict[UUID, Disputed]:
-    disputes = Dispute.objects.filter(run__group__among=keys).values_list("run", "since", "topics")
-    return {run: Disputed(since, topics) for run, since, topics in disputes}
+def _disputes(group_keys: Collection[str]) -> dict[UUID, Disputed]:
+    disputes = Dispute.objects.filter(run__group__among=group_keys).values_list("run", "since", "topics")
+    return {run: Disputed(since=since, topics=topics) for run, since, topics in disputes}
 
 
-def _sampled_times(rows: Iterable[Any]) -> dict[UUID, float | None]:
-    """A rerun's own measurement is left out, since the index computed its figure from its samples."""
+def _sampled_times(rows: Iterable[RunRow]) -> dict[UUID, float | None]:
+    """Each run's statistic, computed from the raw samples that it came with.
+
+    A rerun's own measurement is left out, since the index computed its figure from its samples.
+    """
     sampled = [row for row in rows if row.samples_digest and row.holds_raw and row.source != RERUNS]
+    statistics, workloads = {}, {}
     groups = Group.objects.filter(pk__among={row.group for row in sampled})
-    methods = {
-        key: (statistic, Manifest.stored(workload, "").spec)
-        for key, statistic, workload in groups.values_list("key", "statistic", "workload__text")
-    }
-    runs_by_file = defaultdict(list)
+    for key, statistic, workload_text in groups.values_list("key", "statistic", "workload__text"):
+        statistics[key] = statistic
+        workloads[key] = Manifest.stored(workload_text, "").spec
+
+    rows_by_file = defaultdict(list)
     for row in sampled:
-        runs_by_file[row.samples_digest].append(row)
+        rows_by_file[row.samples_digest].append(row)
+    files = Artifact.objects.held().filter(pk__among=rows_by_file).values_list("pk", "text")
     times = {}
-    for digest, text in Artifact.objects.held().filter(pk__among=runs_by_file).values_list("pk", "text").iterator(20):
+    for digest, text in files.iterator(_FILES_AT_ONCE):
         cases = list(read_samples(text).values())
-        for row in runs_by_file[digest]:
-            times[row.id] = statistic_of_cases(cases, *methods[row.group])
+        for row in rows_by_file[digest]:
+            times[row.id] = statistic_of_cases(cases, statistics[row.group], workloads[row.group])
     return times

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from backplane.ids import uuid7
@@ -14,15 +15,15 @@ from kernelindex_kit.policy.assessment import RunFacts
 from kernelindex_kit.policy.comparison import comparison_key, correctness_key, primary_measurement
 from kernelindex_kit.policy.hardware import card_of
 from kernelindex_kit.policy.notices import Notice
-from kernelindex_kit.policy.physics import least_time
 from kernelindex_kit.policy.ranking import kernel_of
 from kernelindex_kit.policy.sources import COMMUNITY, DIRECT, known_source
 from kernelindex_kit.policy.standing import standings_of
-from kernelindex_kit.policy.statistics import aggregation_of, statistic_of_cases
-from kernelindex_kit.records.bundle import Bundle, samples_digest
-from kernelindex_kit.records.manifest import Manifest
+from kernelindex_kit.policy.statistics import statistic_of_cases
+from kernelindex_kit.records.bundle import Bundle, source_digest
 from runs.models import Implementation
-from runs.publishing.facts import facts_of_runs
+from runs.publishing import rows
+from runs.publishing.facts import facts_of_runs, kernels_of
+from runs.publishing.physical_limits import physical_limit
 
 
 class Forecast(NamedTuple):
@@ -36,70 +37,88 @@ class Forecast(NamedTuple):
 
 def forecast(bundles: Sequence[Bundle], *, superseding: Collection[UUID] = ()) -> list[Forecast]:
     """One for each bundle, which must be whole. The runs in `superseding` count as gone."""
-    keys = [_key(bundle) for bundle in bundles]
-    arriving = defaultdict(list)
-    for key, bundle in zip(keys, bundles, strict=True):
-        arriving[key].append(bundle)
-    held = facts_of_runs(arriving)
-    kernels = _kernels_of_held_code(bundles)
+    bundles_by_group = defaultdict(list)
+    for bundle in bundles:
+        bundles_by_group[_group_key(bundle)].append(bundle)
+    stored_by_group = facts_of_runs(bundles_by_group)
+    kernels = kernels_of(_implementations_with_the_same_code(bundles))
 
     forecasts = {}
-    for key, newcomers in arriving.items():
-        rivals = [run for run, _ in held[key] if run.id not in superseding]
-        rivals = [run._replace(kernel=kernels.get(run.implementation, run.kernel)) for run in rivals]
-        primary = primary_measurement(newcomers[0].run.spec)
-        source_native = any(known_source(run.source).imported for run in rivals)
-        now = timezone.now()
-        runs = [_facts(bundle, DIRECT if source_native else COMMUNITY, now) for bundle in newcomers]
-        group = standings_of([*runs, *rivals], unit=primary.unit if primary else "", least_ns=_least_time(newcomers[0]))
-        for bundle, standing in zip(newcomers, group.runs, strict=False):
-            forecasts[bundle.run.digest] = Forecast(key, standing.rank, group.size, standing.notices, source_native)
+    for key, new_bundles in bundles_by_group.items():
+        held = [run.facts for run in stored_by_group[key] if run.facts.id not in superseding]
+        held = [run._replace(kernel=kernels.get(run.implementation, run.kernel)) for run in held]
+        for bundle, expected in zip(new_bundles, _forecast_in_group(key, new_bundles, held), strict=True):
+            forecasts[bundle.run.digest] = expected
     return [forecasts[bundle.run.digest] for bundle in bundles]
 
 
-def _key(bundle: Bundle) -> str:
+def _forecast_in_group(key: str, bundles: list[Bundle], held: list[RunFacts]) -> list[Forecast]:
+    source_native = any(known_source(run.source).imported for run in held)
+    # A member's run would not rank there yet, so it is given a source whose runs do.
+    source = DIRECT if source_native else COMMUNITY
+    now = timezone.now()
+    new = [_facts(bundle, source, now) for bundle in bundles]
+    primary = primary_measurement(bundles[0].run.spec)
+    limit = _physical_limit(bundles[0], sources=set())
+    group = standings_of([*new, *held], unit=primary.unit if primary else "", least_ns=limit)
+    return [
+        Forecast(group=key, rank=standing.rank, size=group.size, notices=standing.notices, source_native=source_native)
+        for standing in group.runs[: len(new)]
+    ]
+
+
+def _group_key(bundle: Bundle) -> str:
     assert bundle.operation and bundle.workload
     correctness = correctness_key(bundle.workload.spec)
     return comparison_key(bundle.run.spec, operation_digest=bundle.operation.digest, correctness=correctness)
 
 
-def _kernels_of_held_code(bundles: Sequence[Bundle]) -> dict[str, str]:
-    """For each held implementation that one of the bundles could be a repeat of."""
-    specs = [bundle.implementation.spec for bundle in bundles if bundle.implementation]
-    same_code = Implementation.objects.filter(
-        source_digest__among={spec["source"]["contentDigest"] for spec in specs if "source" in spec}
-    )
-    same = Implementation.objects.filter(pk__among={bundle.run.spec["implementationDigest"] for bundle in bundles})
-    stored = [*same_code.values_list("digest", "text"), *same.values_list("digest", "text")]
-    return {digest: kernel_of(Manifest.stored(text, digest).spec) for digest, text in stored}
+def _implementations_with_the_same_code(bundles: Sequence[Bundle]) -> QuerySet[Implementation]:
+    """The held ones that a bundle could be a repeat of."""
+    digests = {bundle.run.spec["implementationDigest"] for bundle in bundles}
+    code_digests = {source_digest(bundle.implementation.spec) for bundle in bundles if bundle.implementation}
+    code_digests.discard("")
+    return Implementation.objects.filter(Q(pk__among=digests) | Q(source_digest__among=code_digests))
 
 
 def _facts(bundle: Bundle, source: str, published_at: datetime) -> RunFacts:
-    assert bundle.implementation and bundle.workload
-    spec = bundle.run.spec
-    primary = primary_measurement(spec)
-    samples = next((file.text for file in bundle.artifacts if file.digest == samples_digest(spec)), "")
-    cases = list(read_samples(samples).values())
+    """From the very row that publishing would store."""
+    assert bundle.implementation
+    row = rows.run_row(bundle.run)
     return RunFacts(
         id=uuid7(),
         source=source,
-        implementation=bundle.implementation.digest,
-        status=spec["status"],
-        observed_at=datetime.fromisoformat(spec["observedAt"]),
+        implementation=row["implementation_id"],
+        status=row["status"],
+        observed_at=row["observed_at"],
         published_at=published_at,
-        value=primary.value if primary else None,
-        low=primary.low if primary else None,
-        high=primary.high if primary else None,
+        value=row["value"],
+        low=row["low"],
+        high=row["high"],
         kernel=kernel_of(bundle.implementation.spec),
-        sampled_ns=statistic_of_cases(cases, primary.statistic, bundle.workload.spec) if primary else None,
+        sampled_ns=_sampled_time(bundle, row["samples_digest"]),
     )
 
 
-def _least_time(bundle: Bundle) -> float | None:
+def _sampled_time(bundle: Bundle, samples_digest: str) -> float | None:
+    assert bundle.workload
+    primary = primary_measurement(bundle.run.spec)
+    if not primary:
+        return None
+    text = next((file.text for file in bundle.artifacts if file.digest == samples_digest), "")
+    cases = list(read_samples(text).values())
+    return statistic_of_cases(cases, primary.statistic, bundle.workload.spec)
+
+
+def _physical_limit(bundle: Bundle, *, sources: set[str]) -> float | None:
     assert bundle.operation and bundle.workload
     primary = primary_measurement(bundle.run.spec)
     if not primary or primary.metric != "latency":
         return None
-    workload = bundle.workload.spec
-    hardware = bundle.environment.spec["hardware"]
-    return least_time(bundle.operation, workload, hardware, card_of(hardware).slug, aggregation_of(workload))
+    return physical_limit(
+        operation=bundle.operation,
+        workload=bundle.workload.spec,
+        environment=bundle.environment.spec,
+        gpu=card_of(bundle.environment.spec["hardware"]).slug,
+        sources=sources,
+    )

@@ -25,15 +25,16 @@ from runs.models import (
     Workload,
 )
 from runs.publishing import rows
-from runs.publishing.entries import implementation_rows
+from runs.publishing.implementations import implementation_rows
 from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 
 RECORDS_AT_ONCE = 500
 GROUPS_AT_ONCE = 100
-# The manifest, addresses, and what came beside a manifest and is not in it.
-_KEPT = {"text", "slug", "tags", "project_id"}
+# These are never derived again: the manifest, what is in addresses, and what came beside the manifest.
+_KEPT_COLUMNS = {"text", "slug", "tags", "project_id"}
 
+# Each stored record, with the row that the rules give it now.
 Derived = Iterator[tuple[models.Model, rows.Row]]
 
 
@@ -52,13 +53,17 @@ def rederive_cards() -> None:
         update(Gpu, map(rows.card_row, CARDS))
     for keys in key_batches(Group.objects.all(), RECORDS_AT_ONCE):
         with catalog_lock():
-            groups = list(Group.objects.filter(pk__among=keys).values_list("key", "gpu", "environment"))
-            environments = Environment.objects.filter(pk__among={environment for _, _, environment in groups})
-            cards = {each.pk: card_of(each.manifest.spec["hardware"]) for each in environments}
-            moved = {key: cards[environment] for key, gpu, environment in groups if cards[environment].slug != gpu}
-            for card in set(moved.values()):
-                Gpu.objects.get_or_create(pk=card.slug, defaults=rows.card_row(card))
-            update(Group, ({"key": key, "gpu_id": card.slug} for key, card in moved.items()))
+            _move_to_their_cards(Group.objects.filter(pk__among=keys))
+
+
+def _move_to_their_cards(groups: models.QuerySet[Group]) -> None:
+    stored = list(groups.values_list("key", "gpu", "environment"))
+    environments = Environment.objects.filter(pk__among={environment for _, _, environment in stored})
+    cards = {environment.pk: card_of(environment.manifest.spec["hardware"]) for environment in environments}
+    moved = {key: cards[environment] for key, gpu, environment in stored if cards[environment].slug != gpu}
+    for card in set(moved.values()):
+        Gpu.objects.get_or_create(pk=card.slug, defaults=rows.card_row(card))
+    update(Group, [{"key": key, "gpu_id": card.slug} for key, card in moved.items()])
 
 
 def rederive_standings() -> None:
@@ -69,16 +74,24 @@ def rederive_standings() -> None:
 
 def recount_runs() -> None:
     """A publication only adds to the counts, so one that is wrong would stay wrong."""
-    for model, path in ((Operation, "group__operation"), (Project, "implementation__project")):
-        counted = Run.objects.filter(**{path: OuterRef("pk")}).values(path).annotate(runs=Count("*")).values("runs")
-        for keys in key_batches(model.objects.all(), GROUPS_AT_ONCE):
-            with catalog_lock():
-                model.objects.filter(pk__among=keys).update(run_count=Coalesce(Subquery(counted), 0))
+    _recount(Operation, path_from_run="group__operation")
+    _recount(Project, path_from_run="implementation__project")
     with catalog_lock():
-        tallies = Standing.objects.values_list("run__source", "group__gpu", "evidence").annotate(Count("pk"))
-        columns = ("source_id", "gpu_id", "evidence", "runs")
+        counted = Standing.objects.values_list("run__source", "group__gpu", "evidence").annotate(Count("pk"))
+        tallies = [
+            {"source_id": source, "gpu_id": gpu, "evidence": evidence, "runs": runs}
+            for source, gpu, evidence, runs in counted
+        ]
         Tally.objects.all().delete()
-        insert(Tally, (dict(zip(columns, tally, strict=True)) for tally in tallies))
+        insert(Tally, tallies)
+
+
+def _recount(model: type[Operation | Project], *, path_from_run: str) -> None:
+    its_runs = Run.objects.filter(**{path_from_run: OuterRef("pk")})
+    count = its_runs.values(path_from_run).annotate(runs=Count("*")).values("runs")
+    for keys in key_batches(model.objects.all(), GROUPS_AT_ONCE):
+        with catalog_lock():
+            model.objects.filter(pk__among=keys).update(run_count=Coalesce(Subquery(count), 0))
 
 
 def drop_unused_cards() -> None:
@@ -89,7 +102,7 @@ def drop_unused_cards() -> None:
 
 def _rederive_columns(model: type[models.Model], derive: Callable[[models.QuerySet[Any]], Derived]) -> None:
     table = model._default_manager.all()
-    columns = {field.attname for field in model._meta.concrete_fields} - _KEPT
+    columns = {field.attname for field in model._meta.concrete_fields} - _KEPT_COLUMNS
     for keys in key_batches(table, RECORDS_AT_ONCE):
         with catalog_lock():
             changed = []

@@ -14,20 +14,23 @@ from runs.models import Run, RunAlias
 from runs.publishing.copies import held_by_key
 from runs.publishing.lock import catalog_lock
 
+RUNS_AT_ONCE = 500
+
 
 def rederive_keys() -> None:
     """Give each evaluation sample that came without its kernel the key by which it is known again."""
     runs = Run.objects.filter(source=KERNELBENCH_EVAL, implementation__source_digest="")
-    for ids in key_batches(runs, 500):
+    for ids in key_batches(runs, RUNS_AT_ONCE):
         with catalog_lock():
             specs = {run.pk: run.manifest.spec for run in Run.objects.filter(pk__among=ids)}
             keys = {sameness_key(spec, ""): run_id for run_id, spec in specs.items() if native_source(spec)}
-            insert(RunAlias, ({"key": key, "run_id": keys[key]} for key in keys.keys() - held_by_key(keys).keys()))
+            unknown = keys.keys() - held_by_key(keys).keys()
+            insert(RunAlias, [{"key": key, "run_id": keys[key]} for key in unknown])
 
 
 def supersede_copies() -> None:
     """Leave one run in force for each baseline timing that the index holds several times. Derive standings after it."""
-    for timings in batches(_baselines_in_force().items(), 500):
+    for timings in batches(_baselines_in_force().items(), RUNS_AT_ONCE):
         with catalog_lock():
             held = held_by_key([key for key, _ in timings])
             aliases, links = [], []
@@ -41,7 +44,7 @@ def supersede_copies() -> None:
 
 
 class _Copy(NamedTuple):
-    """In this order the best comes first: KernelBench's own, or else one whose history showed it to be outdated."""
+    """Sorted, the one to keep comes first: KernelBench's own, or else one whose caveat says it is outdated."""
 
     is_local: bool
     lacks_caveat: bool
@@ -54,5 +57,6 @@ def _baselines_in_force() -> dict[str, list[_Copy]]:
     for run_id, source, caveat, text in runs.values_list("id", "source", "caveat", "text").iterator():
         spec = orjson.loads(text)["spec"]
         if native_source(spec):
-            copies[baseline_key(spec)].append(_Copy(source == KERNELBENCH_LOCAL, not caveat, run_id))
+            copy = _Copy(is_local=source == KERNELBENCH_LOCAL, lacks_caveat=not caveat, id=run_id)
+            copies[baseline_key(spec)].append(copy)
     return copies

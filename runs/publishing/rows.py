@@ -8,6 +8,7 @@ from kernelindex_kit.policy import naming
 from kernelindex_kit.policy.comparison import correctness_key, primary_measurement
 from kernelindex_kit.policy.hardware import Card
 from kernelindex_kit.policy.sameness import BASELINE_SOURCES, native_source
+from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle, logs_digest, reference_digest, samples_digest, source_digest
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry, ProjectEntry
@@ -16,6 +17,7 @@ from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.run import BenchmarkRun
 from kernelindex_kit.records.kinds.workload import WorkloadSpec
 from kernelindex_kit.records.manifest import Manifest
+from runs.models.manifested import short_digest
 
 Row = dict[str, Any]
 
@@ -26,19 +28,31 @@ def manifest_row(manifest: Manifest[Any]) -> Row:
 
 def project_of(bundle: Bundle, implementation: Manifest[ImplementationRevision]) -> ProjectEntry:
     """The bundle's own project, or else the implementation's first author. KernelBench's baselines are PyTorch's."""
-    if project := bundle.project:
+    project = bundle.project
+    if project:
         url = project.spec.get("repository") or project.spec.get("homepage", "")
         return ProjectEntry(project.metadata["name"], project.spec["name"], url, project)
     if native_source(bundle.run.spec) in BASELINE_SOURCES:
         return ProjectEntry("pytorch", "PyTorch", "https://pytorch.org")
-    authors = (author.get("name") or author.get("github") for author in implementation.metadata.get("authors", []))
-    name = next(filter(None, authors), "Unnamed author")
-    return ProjectEntry(naming.slug_of(name) if name.isascii() and naming.slug_of(name) else _hashed_slug(name), name)
+    author = _first_author(implementation)
+    return ProjectEntry(_slug_of_author(author), author)
 
 
-def _hashed_slug(name: str) -> str:
-    """Two names that differ only outside ASCII stay two projects."""
-    return f"{naming.slug_of(name) or 'author'}-{text_digest(name)[7:15]}"
+def _first_author(implementation: Manifest[ImplementationRevision]) -> str:
+    for author in implementation.metadata.get("authors", []):
+        name = author.get("name") or author.get("github")
+        if name:
+            return name
+    return "Unnamed author"
+
+
+def _slug_of_author(name: str) -> str:
+    slug = naming.slug_of(name)
+    if slug and name.isascii():
+        return slug
+    # Two names that differ only outside ASCII stay two projects.
+    suffix = short_digest(text_digest(name), 8)
+    return f"{slug or 'author'}-{suffix}"
 
 
 def project_row(entry: ProjectEntry) -> Row:
@@ -69,7 +83,9 @@ def workload_row(manifest: Manifest[WorkloadSpec], operation: OperationSpec) -> 
 
 
 def implementation_row(entry: ImplementationEntry, operation_names: Iterable[str]) -> Row:
-    manifest, spec = entry.manifest, entry.manifest.spec
+    manifest = entry.manifest
+    spec = manifest.spec
+    revision = spec["projectRevision"]
     licensing = spec["licensing"]
     return {
         **manifest_row(manifest),
@@ -77,7 +93,7 @@ def implementation_row(entry: ImplementationEntry, operation_names: Iterable[str
         "title": naming.implementation_title(manifest.title, operation_names),
         "project_id": entry.project_slug,
         "operation_digest": spec["operation"]["specDigest"],
-        "revision": spec["projectRevision"].get("version") or spec["projectRevision"].get("commit", "")[:12],
+        "revision": revision.get("version") or revision.get("commit", "")[:12],
         "language": spec["callable"]["language"],
         "license": licensing.get("concluded") or licensing.get("declared") or entry.license,
         "source_digest": source_digest(spec),
@@ -93,10 +109,10 @@ def run_row(manifest: Manifest[BenchmarkRun]) -> Row:
         "implementation_id": spec["implementationDigest"],
         "status": spec["status"],
         "observed_at": datetime.fromisoformat(spec["observedAt"]),
-        "value": primary and primary.value,
-        "low": primary and primary.low,
-        "high": primary and primary.high,
-        "samples": primary and primary.samples,
+        "value": primary.value if primary else None,
+        "low": primary.low if primary else None,
+        "high": primary.high if primary else None,
+        "samples": primary.samples if primary else None,
         "samples_digest": samples_digest(spec),
         "logs_digest": logs_digest(spec),
     }
@@ -109,7 +125,19 @@ def group_row(run: BenchmarkRun, operation: str) -> Row:
         "workload_id": run["workloadDigest"],
         "protocol_id": run["protocolDigest"],
         "environment_id": run["environmentDigest"],
-        **{name: getattr(primary, name, "") for name in ("metric", "statistic", "unit")},
+        "metric": primary.metric if primary else "",
+        "statistic": primary.statistic if primary else "",
+        "unit": primary.unit if primary else "",
+    }
+
+
+def artifact_row(file: File) -> Row:
+    return {
+        "digest": file.digest,
+        "file_name": file.file_name,
+        "media_type": file.media_type,
+        "size": file.size,
+        "text": file.text,
     }
 
 

@@ -1,6 +1,6 @@
 """Replacing a run with a newer one. A supersession is in force only while the newer run is not retracted."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from uuid import UUID
 
 from backplane.refusal import Refusal
@@ -8,7 +8,9 @@ from kernelindex_kit.policy.sources import RERUNS
 from runs.models import Run
 from runs.models.runs import RunQuerySet
 from runs.publishing import dependents
+from runs.publishing.admission import held_runs
 from runs.publishing.lock import catalog_lock
+from runs.publishing.published import Supersession
 from runs.publishing.standings import refresh_groups
 
 
@@ -21,7 +23,9 @@ def why_not_successor(run: Run, *, workload_digest: str) -> str:
     """A sentence, or "" when a run of this workload may supersede `run`."""
     if workload_digest != run.group.workload_id:
         return "A run can be superseded only by one of the same operation and workload."
-    return "" if Run.objects.current().contains(run) else "That run is already superseded, or retracted."
+    if not Run.objects.current().contains(run):
+        return "That run is already superseded, or retracted."
+    return ""
 
 
 def supersede_run(*, run: Run, by: Run) -> None:
@@ -32,7 +36,8 @@ def supersede_runs(*, pairs: Collection[tuple[Run, Run]]) -> None:
     """Each pair is a run and its successor."""
     with catalog_lock():
         for run, successor in pairs:
-            if reason := why_not_successor(run, workload_digest=successor.group.workload_id):
+            reason = why_not_successor(run, workload_digest=successor.group.workload_id)
+            if reason:
                 raise Refusal(reason)
             if not possible_successors(run).contains(successor) or _leads_to(successor.pk, run.pk):
                 raise Refusal("A run can be superseded only by another run that is neither retracted nor superseded.")
@@ -43,19 +48,24 @@ def supersede_runs(*, pairs: Collection[tuple[Run, Run]]) -> None:
 
 def lift_supersession(*, run: Run) -> None:
     with catalog_lock():
-        if not Run.objects.filter(pk=run.pk, superseded_by__isnull=False).update(superseded_by=None):
+        lifted = Run.objects.filter(pk=run.pk, superseded_by__isnull=False).update(superseded_by=None)
+        if not lifted:
             raise Refusal("This run is not superseded.")
         refresh_groups([run.group_id])
 
 
-def link_imported(pairs: Iterable[tuple[UUID, UUID]]) -> set[str]:
-    """Link each old run to its new one, by their ids here. Returns the groups whose standings that changes.
+def link_imported(supersessions: Collection[Supersession]) -> set[str]:
+    """Link each old run to its new one, where the index holds both. Returns the groups whose standings that changes.
 
     An import neither changes a supersession that the index holds, nor closes a ring.
     Reruns of one kernel are repeats, so none supersedes another.
     """
+    ids = held_runs({str(key) for pair in supersessions for key in pair})
     groups: set[str] = set()
-    for old, new in pairs:
+    for old_key, new_key in supersessions:
+        old, new = ids.get(str(old_key)), ids.get(str(new_key))
+        if not (old and new):
+            continue
         unlinked = Run.objects.filter(pk=old, superseded_by=None).exclude(source=RERUNS)
         group = unlinked.values_list("group", flat=True).first()
         if group and not _leads_to(new, old):

@@ -7,7 +7,7 @@ from accounts.models import User
 from backplane.locks import lock_scopes
 from kernelindex_kit.policy.evidence import Outcome
 from runs.models import Group, Verdict
-from runs.publishing.announcements import announce_records
+from runs.publishing.announcements import announce_record_times
 from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 
@@ -16,7 +16,8 @@ def record_verdict(*, verdict: Verdict) -> None:
     with catalog_lock():
         verdict.save(force_insert=True)
         lock_scopes(verdict.run.scope)
-        announce_records(refresh_groups(_groups_of(Verdict.objects.filter(pk=verdict.pk))))
+        beaten = refresh_groups(_groups_of(Verdict.objects.filter(pk=verdict.pk)))
+        announce_record_times(beaten)
 
 
 def trust_key(*, key_id: str, trusted: bool) -> None:
@@ -37,6 +38,11 @@ def overrule_verdict(*, verdict: Verdict, overruled: bool, actor: User, reason: 
 
 def _groups_of(verdicts: QuerySet[Verdict]) -> set[str]:
     """Those of their claims and measurements, and any other in which a kernel found incorrect may have a run."""
-    own = {key for keys in verdicts.values_list("run__group", "measurement__group") for key in keys if key}
+    keys = set()
+    for claim_group, measurement_group in verdicts.values_list("run__group", "measurement__group"):
+        keys.add(claim_group)
+        if measurement_group:
+            keys.add(measurement_group)
     workloads = verdicts.filter(outcome=Outcome.INCORRECT).values("run__group__workload")
-    return own | set(Group.objects.filter(workload__in=workloads).values_list("key", flat=True))
+    keys.update(Group.objects.filter(workload__in=workloads).values_list("key", flat=True))
+    return keys

@@ -10,7 +10,7 @@ from django.db.models import F
 
 from backplane.batching import key_batches
 from backplane.bulk import batches
-from backplane.turns import give_way
+from backplane.waiting_writers import yield_to_waiting_writers
 from runs.models import Listing, Operation, Run, Spelling, Term
 from runs.publishing.lock import catalog_lock
 from runs.search.bitmaps import bitmap_of, packed, unpacked
@@ -52,7 +52,7 @@ def _prune_terms(*, first: int, last: int) -> None:
                 unchanged = bitmap_of([number for number, _ in before.intersection(readings.all())])
                 for term in terms.all():
                     _take_out(term, _surplus(term, holders) & unchanged)
-            give_way()
+            yield_to_waiting_writers()
         some = list(texts.filter(text__gt=some[-1])[:ROWS_AT_ONCE])
 
 

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 
-from archive import exporting, offering
+from archive import downloads, exporting
 from archive.models import Chore, Export
 from archive.tasks import export_due
 from kernelindex_kit.records.artifact import File
@@ -123,7 +123,7 @@ def test_an_export_is_one_moment_and_keeps_no_writer_waiting(transactional_db):
 
 
 def test_the_site_offers_the_export_that_its_pointer_describes(transactional_db, starter, client, monkeypatch):
-    monkeypatch.setattr(offering, "PART_BYTES", 1000)
+    monkeypatch.setattr(downloads, "PART_BYTES", 1000)
     assert "being prepared" in client.get("/export").text
     assert client.get("/export/latest.json").status_code == 404
     export_due()
@@ -157,7 +157,7 @@ def test_a_takedown_ends_the_offer_at_once(admin, client):
     assert client.get(url).status_code == 404
     export_due()
     assert Export.objects.count() == 1
-    assert b"secret" not in zstandard.decompress(b"".join(offering.content_of(Export.objects.get())), 2**24)
+    assert b"secret" not in zstandard.decompress(b"".join(downloads.content_of(Export.objects.get())), 2**24)
 
 
 def test_a_log_that_is_taken_down_does_not_leave_inside_its_signed_result(admin):

@@ -76,8 +76,8 @@ def test_the_public_export_keeps_its_ids_digests_keys_and_dates(export_file, cap
 KILLED_MIDWAY = """
 import os, signal
 from django.core.management import call_command
-from runs.publishing import publish
-publish.BATCH_RECORDS, publish.TURN_SECONDS = 100, 0
+from runs.publishing import loading, publish
+publish.BATCH_RECORDS, loading.TRANSACTION_SECONDS = 100, 0
 refresh_groups = publish.refresh_groups
 def refresh_or_die(keys):
     if Run.objects.count() > 300:

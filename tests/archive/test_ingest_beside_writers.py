@@ -16,6 +16,7 @@ from kernelindex_kit.importers.reading import Reading
 from kernelindex_kit.records.bundle import History
 from kernelindex_kit.records.errors import RecordError
 from runs.models import Listing, Operation, Run, Standing
+from runs.publishing import loading
 from runs.publishing import publish as publishing
 from runs.publishing.lock import catalog_lock
 from tests.records import make_bundle
@@ -24,9 +25,9 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture(autouse=True)
-def _one_record_a_turn(monkeypatch):
+def _one_record_a_step(monkeypatch):
     monkeypatch.setattr(publishing, "BATCH_RECORDS", 1)
-    monkeypatch.setattr(publishing, "TURN_SECONDS", 0)
+    monkeypatch.setattr(loading, "TRANSACTION_SECONDS", 0)
 
 
 def bundles(count):
@@ -60,18 +61,17 @@ def test_a_writer_that_waits_goes_before_the_next_batch_and_finds_every_run_rank
     assert [writer.result() for writer in writers] == [(1, 1), (2, 2), (3, 3), (4, 4)]
 
 
-def test_operations_with_many_runs_enter_search_in_separate_turns(monkeypatch):
-    monkeypatch.setattr(publishing, "BATCH_RECORDS", 500)
-    monkeypatch.setattr(publishing, "LISTED_RUNS", 4)
-    index_operations, turns = publishing.index_operations, []
+def test_operations_with_many_runs_enter_search_in_separate_steps(monkeypatch):
+    monkeypatch.setattr(loading, "RUNS_INDEXED_AT_ONCE", 4)
+    index_operations, steps = loading.index_operations, []
 
     def count_and_index(digests):
-        turns.append(len(digests))
+        steps.append(len(digests))
         index_operations(digests)
 
-    monkeypatch.setattr(publishing, "index_operations", count_and_index)
+    monkeypatch.setattr(loading, "index_operations", count_and_index)
     ingested([make_bundle(name, operation=f"Norm {number}") for number in range(5) for name in ("one", "two")])
-    assert [count for count in turns if count] == [2, 2, 1]
+    assert [count for count in steps if count] == [2, 2, 1]
     assert Listing.objects.count() == 5
 
 

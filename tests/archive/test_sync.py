@@ -134,5 +134,5 @@ def test_the_schedule_syncs_daily_and_retries_a_failure_after_an_hour(site, cont
     assert hours_until_due() == 1
     site.offer(content)
     assert (hours_until_due(), Run.objects.count()) == (1, 0)
-    Chore.rest(f"sync {site.source}", timedelta())
+    Chore.postpone(f"sync {site.source}", timedelta())
     assert (hours_until_due(), Run.objects.count()) == (24, 2)

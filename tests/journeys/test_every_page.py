@@ -5,7 +5,7 @@ import json
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 
-from archive.offering import store_export
+from archive.downloads import store_export
 from attestations.notes import post_attestation, post_reply
 from attestations.reports import file_report
 from reruns.requesting import request_rerun

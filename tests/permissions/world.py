@@ -16,7 +16,7 @@ from accounts.models import Decision, Scope, User
 from accounts.staff import appoint_moderator
 from accounts.suspension import suspend_user
 from accounts.tokens import create_token
-from archive.offering import store_export
+from archive.downloads import store_export
 from attestations.notes import post_attestation
 from attestations.reports import file_report
 from reruns.requesting import request_rerun

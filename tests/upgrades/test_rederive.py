@@ -124,7 +124,7 @@ def test_a_run_published_while_search_is_rebuilt_stays_findable(runs, monkeypatc
 def test_a_name_that_turns_out_to_be_a_known_card_takes_everything_with_it(client, user, monkeypatch):
     stranger = replace(card_named("Acme H200 SXM"), slug="h200-sxm", name="H200 SXM")
     with monkeypatch.context() as patch:
-        patch.setattr("runs.publishing.batch.card_of", lambda hardware: stranger)
+        patch.setattr("runs.publishing.new_runs.card_of", lambda hardware: stranger)
         run = make_run(gpu="H200 SXM")
     rerun = Rerun.objects.create(run=run, hardware_id="h200-sxm")
     runner = Runner.objects.create(name="box", operator="lab", public_key="0" * 64, hardware="h200-sxm")

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
+from django.template.defaultfilters import pluralize
 
 from archive.auditing import Audit
 
@@ -10,11 +11,13 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
-        audit, faults = Audit(), 0
+        audit = Audit()
+        faults = 0
         for fault in audit.faults():
             self.stdout.write(fault)
             faults += 1
-        self.stdout.write(f"Checked {', '.join(f'{count:,} {what}' for what, count in audit.checked.items())}.")
+        checked = ", ".join(f"{count:,} {what}" for what, count in audit.checked.items())
+        self.stdout.write(f"Checked {checked}.")
         if faults:
-            raise CommandError(f"The audit found {faults:,} fault{'s' * (faults != 1)}.")
+            raise CommandError(f"The audit found {faults:,} fault{pluralize(faults)}.")
         self.stdout.write("No faults.")

@@ -17,6 +17,7 @@ class Command(BaseCommand):
         if file.exists() and not file.is_file():
             raise CommandError(f"{file} is not a plain file. Name one, such as catalog.jsonl.zst.")
         try:
-            self.stdout.write(f"Wrote {export_to(file):,} runs to {file}.")
+            runs = export_to(file)
         except OSError as error:
             raise CommandError(f"{file} cannot be written: {error.strerror}") from None
+        self.stdout.write(f"Wrote {runs:,} runs to {file}.")

@@ -55,18 +55,24 @@ class Command(BaseCommand):
         readings, reported = tee(_readings(paths, options))
         for done, reading in zip(ingest_all(readings=readings, dry_run=dry_run), reported, strict=True):
             stream = self.stderr if done.problems or given["json"] else self.stdout
-            stream.write(_report(done, reading, with_columns=dry_run or bool(done.problems)), str)
+            report = _report(done, reading, with_columns=dry_run or bool(done.problems))
+            # Without a style, since Django would colour all that goes to stderr as an error.
+            stream.write(report, style_func=str)
             totals["added"] += done.added
             totals["existing"] += done.existing
             totals["skipped"] += done.skipped.total()
-            totals["errors"] += bool(done.problems)
+            if done.problems:
+                totals["errors"] += 1
         if given["json"]:
             self.stdout.write(json.dumps(totals))
         else:
             summary = "{added:,} added, {existing:,} already held, {skipped:,} skipped.".format(**totals)
             self.stdout.write(f"Dry run, so nothing was published: {summary}" if dry_run else f"In all: {summary}")
-        if refused := totals["errors"]:
-            raise CommandError(f"{refused:,} file{'s were' if refused > 1 else ' was'} refused.")
+        refused = totals["errors"]
+        if refused == 1:
+            raise CommandError("1 file was refused.")
+        if refused:
+            raise CommandError(f"{refused:,} files were refused.")
 
 
 def _date(text: str) -> date:

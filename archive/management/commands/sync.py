@@ -21,7 +21,10 @@ class Command(BaseCommand):
         failed = []
         for source in sources or settings.SYNC_SOURCES or UPSTREAMS:
             done = sync(source=source)
-            (self.stderr if done.problems else self.stdout).write(str(done))
-            failed += [done.name] if done.problems else []
+            if done.problems:
+                self.stderr.write(str(done))
+                failed.append(done.name)
+            else:
+                self.stdout.write(str(done))
         if failed:
             raise CommandError(f"Nothing was taken from {' or '.join(failed)}.")

@@ -11,7 +11,7 @@ LONGEST_PAUSE_SECONDS = 1
 _POLL_SECONDS = 0.05
 
 
-def give_way() -> None:
+def yield_to_waiting_writers() -> None:
     """Call it between transactions. It returns at once unless someone waits."""
     deadline = time.monotonic() + LONGEST_PAUSE_SECONDS
     while _has_waiting_writers() and time.monotonic() < deadline:

@@ -1,6 +1,6 @@
 """Finding what publishing a file would add, or why it would be refused, without a write or a lock.
 
-It can be trusted afterwards because the index only ever gains what records refer to.
+Its answer stays true afterwards, because nothing that a record can refer to is ever deleted.
 """
 
 import sqlite3
@@ -16,7 +16,6 @@ from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.entries import (
     ImplementationEntry,
-    OperationEntry,
     Record,
     SignedResultEntry,
     TakedownEntry,
@@ -27,10 +26,10 @@ from kernelindex_kit.records.errors import RecordError
 from reruns.signed_results import check_result_row, conflicting_job_error
 from runs.models import Artifact, Implementation, Operation, Workload
 from runs.publishing import entries
-from runs.publishing.admission import arrivals_of, check_new_runs, held_runs
+from runs.publishing.admission import check_new_runs, held_runs, identify_runs
 
 
-class Rehearsal:
+class DryRun:
     """It remembers what the files so far would have added, in a temporary database, so that memory stays flat."""
 
     def __init__(self) -> None:
@@ -49,16 +48,14 @@ class Rehearsal:
     @snapshot()
     def count_new_runs(self, batch: list[Record]) -> int:
         """Raises the `RecordError` that publishing the batch would. Another ingest may be adding the same runs."""
-        arrivals = arrivals_of(batch, self._find_runs)
-        self._remember("run", {key: str(arrival.id) for arrival in arrivals for key in arrival.new_keys})
-        new = [arrival.bundle for arrival in arrivals if arrival.is_new]
+        incoming = identify_runs(batch, self._find_runs)
+        self._remember("run", {key: str(run.id) for run in incoming for key in run.new_keys})
+        new = [run.bundle for run in incoming if run.is_new]
 
-        operations = [entry.manifest for entry in records_of(OperationEntry, batch)]
-        operations += [bundle.operation for bundle in new if bundle.operation]
-        self._add(Operation, (manifest.digest for manifest in operations))
+        operations = entries.operations_in(batch, new)
+        self._add(Operation, (entry.manifest.digest for entry in operations))
 
-        workloads = records_of(WorkloadEntry, batch)
-        workloads += [WorkloadEntry(bundle.workload, bundle.line) for bundle in new if bundle.workload]
+        workloads = entries.workloads_in(batch, new)
         self._check_workloads(workloads)
         self._add(Workload, (entry.manifest.digest for entry in workloads))
 
@@ -83,13 +80,16 @@ class Rehearsal:
     def _check_workloads(self, workloads: list[WorkloadEntry]) -> None:
         absent = self._absent(Operation, (entry.manifest.spec["operationSpecDigest"] for entry in workloads))
         for entry in workloads:
-            if (digest := entry.manifest.spec["operationSpecDigest"]) in absent:
-                raise RecordError(entries.missing_operation(digest, entry.line))
+            operation_digest = entry.manifest.spec["operationSpecDigest"]
+            if operation_digest in absent:
+                raise RecordError(entries.missing_operation(operation_digest, entry.line))
 
     def _check_result(self, entry: SignedResultEntry) -> None:
         result = check_result_row(row=entry.row, is_coming=lambda digest: bool(self._recall("run", [digest])))
-        self._remember("job", {result.job: text_digest(result.text)})
-        if self._recall("job", [result.job])[result.job] != text_digest(result.text):
+        digest = text_digest(result.text)
+        self._remember("job", {result.job: digest})
+        first_digest = self._recall("job", [result.job])[result.job]
+        if digest != first_digest:
             raise conflicting_job_error(result)
 
     def _add(self, model: type[models.Model], digests: Iterable[str]) -> None:
@@ -98,7 +98,8 @@ class Rehearsal:
     def _absent(self, model: type[models.Model], digests: Iterable[str]) -> set[str]:
         """Those that neither the index nor the files so far hold."""
         wanted = set(digests)
-        return entries.absent(model, wanted - self._recall(model.__name__, wanted).keys())
+        coming = self._recall(model.__name__, wanted)
+        return entries.absent(model, wanted - coming.keys())
 
     def _remember(self, kind: str, values: Mapping[str, str]) -> None:
         """The first value of a key stays."""

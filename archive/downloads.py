@@ -1,4 +1,4 @@
-"""The export that the site offers for download."""
+"""The exports that can be downloaded from the site."""
 
 import hashlib
 import tempfile
@@ -20,15 +20,17 @@ PART_BYTES = 2**17
 RENEWED_AFTER = timedelta(hours=1)
 
 
-def offered_exports() -> QuerySet[Export]:
-    """Newest first. One from before a takedown may hold the body, so it is no longer offered."""
+def downloadable_exports() -> QuerySet[Export]:
+    """Newest first. One from before a takedown may hold the body, so it can no longer be downloaded."""
     return Export.objects.filter(takedowns=_takedowns()).order_by("-pk")
 
 
 def is_due(latest: Export | None) -> bool:
     if not latest:
         return True
-    return timezone.now() - latest.made_at >= RENEWED_AFTER and latest.stamp != read_stamps(CATALOG)[CATALOG]
+    if timezone.now() - latest.made_at < RENEWED_AFTER:
+        return False
+    return latest.stamp != read_stamps(CATALOG)[CATALOG]
 
 
 def store_export() -> Export:
@@ -42,7 +44,7 @@ def store_export() -> Export:
         file.seek(0)
         with transaction.atomic():
             # The one before stays, for downloads that are under way.
-            kept = offered_exports().values("pk")[:1]
+            kept = downloadable_exports().values("pk")[:1]
             Export.objects.exclude(pk__in=kept).delete()
             export.save()
             while content := file.read(PART_BYTES):
