@@ -12,8 +12,8 @@ from backplane.stamps import cacheable
 from catalog.wording import search as wording
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import Notice
-from runs.search.leaders import Leader
-from runs.search.results import MOST_PAGES, Result, search
+from runs.search.best_runs import ShownRun
+from runs.search.results import MOST_PAGES, SearchHit, search
 
 router = Router(tags=["search"])
 
@@ -99,49 +99,49 @@ def search_operations(request: HttpRequest, asked: Query[SearchParameters]) -> S
     }
 
 
-def _result(result: Result) -> SearchResult:
+def _result(hit: SearchHit) -> SearchResult:
     return {
-        "slug": result.slug,
-        "title": result.title,
-        "url": absolute(result.url),
-        "runCount": result.run_count,
-        "cohort": _group(result.leader) if result.leader else None,
-        "run": _run(result.leader) if result.leader else None,
+        "slug": hit.slug,
+        "title": hit.title,
+        "url": absolute(hit.url),
+        "runCount": hit.run_count,
+        "cohort": _group(hit.run) if hit.run else None,
+        "run": _run(hit.run) if hit.run else None,
         "unmeasured": [
             {
                 "asked": miss.size.value,
                 "axis": miss.axis,
                 "nearest": [{"value": value, "comparisonKey": key} for value, key in miss.nearest],
             }
-            for miss in result.misses
+            for miss in hit.missing_sizes
         ],
     }
 
 
-def _group(leader: Leader) -> SearchGroup:
+def _group(run: ShownRun) -> SearchGroup:
     return {
-        "comparisonKey": leader.key,
-        "size": leader.size,
-        "gpu": leader.gpu,
-        "gpuSlug": leader.gpu_slug,
-        "workload": leader.workload,
-        "workloadDigest": leader.workload_digest,
-        "distinction": leader.distinction,
+        "comparisonKey": run.key,
+        "size": run.size,
+        "gpu": run.gpu,
+        "gpuSlug": run.gpu_slug,
+        "workload": run.workload,
+        "workloadDigest": run.workload_digest,
+        "distinction": run.distinction,
     }
 
 
-def _run(leader: Leader) -> SearchRun:
+def _run(run: ShownRun) -> SearchRun:
     return {
-        "id": leader.id,
-        "url": absolute(f"/runs/{leader.id}"),
-        "value": leader.value,
-        "metric": leader.metric,
-        "statistic": leader.statistic,
-        "unit": leader.unit,
-        "evidence": Level(leader.evidence).slug,
-        "rank": leader.rank,
-        "standing": leader.notices,
-        "implementation": leader.implementation,
-        "author": leader.author,
-        "source": leader.source,
+        "id": run.id,
+        "url": absolute(f"/runs/{run.id}"),
+        "value": run.value,
+        "metric": run.metric,
+        "statistic": run.statistic,
+        "unit": run.unit,
+        "evidence": Level(run.evidence).slug,
+        "rank": run.rank,
+        "standing": run.notices,
+        "implementation": run.implementation,
+        "author": run.author,
+        "source": run.source,
     }

@@ -12,8 +12,8 @@ from catalog.wording import search as wording
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.sources import known_source
 from runs.models.groups import group_label, group_url
-from runs.search.leaders import Leader
-from runs.search.results import MOST_PAGES, Result, search
+from runs.search.best_runs import ShownRun
+from runs.search.results import MOST_PAGES, SearchHit, search
 
 SUGGESTIONS = 6
 EXAMPLES = ("fastest RMSNorm at 4096 on a B200", "fp8 gemm gpu:MI300X m=1024", "conv2d relu H100", "trust:verified")
@@ -45,7 +45,8 @@ def suggestions(request: HttpRequest) -> HttpResponse:
     rows = [_row(result) for result in results.found]
     if results.names_run:
         rows = [row | {"url": row["run_url"]} for row in rows]
-    return render(request, "catalog/search_suggestions.html", {"rows": rows, "notices": wording.waivers(results)})
+    notices = wording.dropped_filters(results)
+    return render(request, "catalog/search_suggestions.html", {"rows": rows, "notices": notices})
 
 
 def _text(request: HttpRequest) -> str:
@@ -63,11 +64,11 @@ def _url(text: str) -> str:
     return f"/search?q={quote_plus(text)}"
 
 
-def _row(result: Result) -> dict[str, Any]:
-    row: dict[str, Any] = {"title": result.title, "url": result.url}
-    if not (run := result.leader):
-        absent = "No ranked run" if result.run_count else "No runs yet"
-        return row | {"absent": f"Measured on {result.other_gpu}" if result.other_gpu else absent}
+def _row(hit: SearchHit) -> dict[str, Any]:
+    row: dict[str, Any] = {"title": hit.title, "url": hit.url}
+    if not (run := hit.run):
+        absent = "No ranked run" if hit.run_count else "No runs yet"
+        return row | {"absent": f"Measured on {hit.other_gpu}" if hit.other_gpu else absent}
     source = known_source(run.source, run.source_name).name
     by = "" if run.author.startswith((run.implementation, source)) else f" by {run.author}"
     return row | {
@@ -80,13 +81,13 @@ def _row(result: Result) -> dict[str, Any]:
         "group": group_label(run.workload, run.distinction),
         "origin": f"{run.implementation}{by} · {_place(run)} · {source}",
         "misses": [
-            (wording.missed(miss), [(str(value), group_url(result.slug, key)) for value, key in miss.nearest])
-            for miss in result.misses
+            (wording.missed(miss), [(str(value), group_url(hit.slug, key)) for value, key in miss.nearest])
+            for miss in hit.missing_sizes
         ],
     }
 
 
-def _place(run: Leader) -> str:
+def _place(run: ShownRun) -> str:
     if not run.rank:
         return "not ranked"
     return f"rank {run.rank} of {run.size}" if run.size > 1 else "no rival in its group"

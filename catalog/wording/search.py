@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from runs.search.matching import Waiver
+from runs.search.matching import DroppedFilter
+from runs.search.outlines import MissingSize
 from runs.search.query import LEVELS, Part, Query
-from runs.search.results import Results
-from runs.search.shelf import Miss
+from runs.search.results import SearchResults
 
 _KINDS = {"gpu": "GPU", "license": "licence", "words": "", "size": ""}
 LEVEL_MEANINGS = (
@@ -34,12 +34,12 @@ def kind_label(kind: str) -> str:
     return _KINDS.get(kind, kind)
 
 
-def notices(results: Results) -> list[str]:
+def notices(results: SearchResults) -> list[str]:
     query = results.query
     said = [f"Read “{typed}” as “{meant}”." for typed, meant in query.corrected.items()]
     if query.unknown and results.total:
         said.append(f"Nothing is named {' or '.join(f'“{word}”' for word in query.unknown[:3])}.")
-    said += waivers(results)
+    said += dropped_filters(results)
     if any(part.kind == "trust" and part.label not in LEVELS for part in query.parts):
         said.append(f"The evidence levels are {', '.join(LEVELS)}.")
     if query.cut:
@@ -47,23 +47,23 @@ def notices(results: Results) -> list[str]:
     return said
 
 
-def waivers(results: Results) -> list[str]:
-    return list(map(_waiver, results.waived)) if results.total else []
+def dropped_filters(results: SearchResults) -> list[str]:
+    return list(map(_dropped_filter, results.dropped)) if results.total else []
 
 
-def missed(miss: Miss) -> str:
+def missed(miss: MissingSize) -> str:
     """What leads up to the list of the nearest values."""
     if any(value == miss.size.value for value, _ in miss.nearest):
         return f"Measured at {miss.size.value} only in another group: {miss.axis} ="
     return f"Not measured at {miss.size.value}. Nearest: {miss.axis} ="
 
 
-def _waiver(waiver: Waiver) -> str:
-    waived = _named(waiver.part)
-    if not waiver.beside:
-        return f"No match has a run with {waived}, so these are the other results."
-    beside = " and ".join(map(_named, waiver.beside))
-    return f"Some matches have {waived}, but none with {beside}. These are the results for {beside}."
+def _dropped_filter(dropped: DroppedFilter) -> str:
+    named = _named(dropped.part)
+    if not dropped.beside:
+        return f"No match has a run with {named}, so these are the other results."
+    beside = " and ".join(map(_named, dropped.beside))
+    return f"Some matches have {named}, but none with {beside}. These are the results for {beside}."
 
 
 def _named(part: Part) -> str:

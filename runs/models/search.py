@@ -12,7 +12,7 @@ class Listing(models.Model):
 
     number = models.PositiveIntegerField(primary_key=True)
     operation = models.OneToOneField(Operation, models.PROTECT, related_name="listing")
-    # A `runs.search.shelf.Shelf`, as JSON.
+    # A `runs.search.outlines.OperationOutline`, as JSON.
     shelf = models.TextField()
     # How many of its runs have been read, and a time after which none of those was published.
     runs_read = models.PositiveIntegerField(default=0)

@@ -2,9 +2,19 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import reduce
+from itertools import islice
 from operator import or_
 
 import zstandard
+
+# A bitmap of operations, and the points that each of them earns.
+Award = tuple[int, float]
+# Enough for a score of 16,383.
+_SCORE_BITS = 14
+
+
+def has(bitmap: int, number: int) -> bool:
+    return bool(bitmap >> number & 1)
 
 
 def bitmap_of(numbers: Collection[int]) -> int:
@@ -19,7 +29,8 @@ def union(bitmaps: Iterable[int]) -> int:
 
 
 def packed(bitmap: int) -> bytes:
-    return zstandard.compress(bitmap.to_bytes((bitmap.bit_length() + 7) // 8, "little"), 1)
+    length = (bitmap.bit_length() + 7) // 8
+    return zstandard.compress(bitmap.to_bytes(length, "little"), level=1)
 
 
 def unpacked(data: bytes | memoryview) -> int:
@@ -27,62 +38,83 @@ def unpacked(data: bytes | memoryview) -> int:
 
 
 class Scores:
-    """A score for every operation at once: plane `i` holds bit `i` of each."""
+    """A score for every operation at once, as a bit-sliced index: plane `i` holds bit `i` of each score."""
 
     def __init__(self) -> None:
-        self.planes = [0] * 14
+        self.planes = [0] * _SCORE_BITS
 
     def add(self, operations: int, points: float) -> None:
-        carry, amount = 0, round(points) if operations else 0
-        for at, plane in enumerate(self.planes):
-            if amount >> at & 1:
-                odd = plane ^ operations
-                self.planes[at], carry = odd ^ carry, (plane & operations) | (odd & carry)
+        """Binary addition with a carry, done for all the operations together."""
+        if not operations:
+            return
+        amount = round(points)
+        carry = 0
+        for bit, plane in enumerate(self.planes):
+            if amount >> bit & 1:
+                sum_without_carry = plane ^ operations
+                self.planes[bit] = sum_without_carry ^ carry
+                carry = (plane & operations) | (sum_without_carry & carry)
             elif carry:
-                self.planes[at], carry = plane ^ carry, plane & carry
+                self.planes[bit] = plane ^ carry
+                carry &= plane
 
-    def add_best(self, offers: Iterable[tuple[int, float]]) -> None:
-        """Each operation gets the points of the first offer that includes it."""
-        served = 0
-        for operations, points in offers:
+    def add_first_that_applies(self, awards: Iterable[Award]) -> None:
+        """Each operation gets the points of the first award that includes it."""
+        awarded = 0
+        for operations, points in awards:
             if operations:
-                self.add(operations ^ (operations & served), points)
-                served |= operations
+                not_yet_awarded = operations ^ (operations & awarded)
+                self.add(not_yet_awarded, points)
+                awarded |= operations
 
     def tiers(self, among: int) -> Iterator[tuple[int, int]]:
-        """Each score with the operations that have it, the highest first."""
-        waiting = [(len(self.planes), 0, among)]
-        while waiting:
-            at, score, operations = waiting.pop()
-            if operations and not at:
+        """Each score with the operations that have it, the highest first.
+
+        The operations are split by the top bit of their scores, each half by the next bit, and so on.
+        """
+        stack = [(_SCORE_BITS, 0, among)]
+        while stack:
+            bits_left, score, operations = stack.pop()
+            if not operations:
+                continue
+            if not bits_left:
                 yield score, operations
-            elif operations:
-                high = operations & self.planes[at - 1]
-                waiting += [(at - 1, score, operations ^ high), (at - 1, score + (1 << at - 1), high)]
+                continue
+            bit = bits_left - 1
+            with_bit = operations & self.planes[bit]
+            stack.append((bit, score, operations ^ with_bit))
+            stack.append((bit, score + (1 << bit), with_bit))
 
     def at_least(self, points: int, among: int) -> int:
+        """Scores are compared with `points` from the top bit down."""
         above = 0
-        for at in reversed(range(len(self.planes))):
-            if points >> at & 1:
-                among &= self.planes[at]
+        not_below = among
+        for bit in reversed(range(_SCORE_BITS)):
+            if points >> bit & 1:
+                not_below &= self.planes[bit]
             else:
-                above |= among & self.planes[at]
-        return above | among
+                above |= not_below & self.planes[bit]
+        return above | not_below
 
     def best(self, among: int, skip: int, count: int) -> list[int]:
         """A page of numbers by falling score. Among equals, the operation listed first leads."""
         numbers: list[int] = []
         for _, operations in self.tiers(among):
-            if skip >= (size := operations.bit_count()):
+            size = operations.bit_count()
+            if skip >= size:
                 skip -= size
                 continue
-            while operations and len(numbers) < skip + count:
-                rest = operations & (operations - 1)
-                if skip:
-                    skip -= 1
-                else:
-                    numbers.append((operations ^ rest).bit_length() - 1)
-                operations = rest
+            wanted = count - len(numbers)
+            numbers += islice(_numbers_in(operations), skip, skip + wanted)
+            skip = 0
             if len(numbers) == count:
                 break
         return numbers
+
+
+def _numbers_in(bitmap: int) -> Iterator[int]:
+    """The lowest first."""
+    while bitmap:
+        without_lowest = bitmap & (bitmap - 1)
+        yield (bitmap ^ without_lowest).bit_length() - 1
+        bitmap = without_lowest

@@ -10,40 +10,40 @@ from django.db.models import QuerySet
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from runs.models import Alias, Gpu, Group, Operation, Run, Workload
 from runs.search import terms
-from runs.search.shelf import Offer, Shelf, Sizes
+from runs.search.outlines import GroupOutline, OperationOutline, Sizes
 from runs.search.terms import Pair
 from runs.search.vocabulary import TOOLKITS, dtypes_in, gpu_terms
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     operation: Operation
-    shelf: Shelf
+    outline: OperationOutline
     pairs: set[Pair]
-    # Those in which a typo is to be corrected.
+    # The names whose words a typo can be corrected to.
     names: set[str]
 
 
-def entries_of(operations: dict[str, Operation], runs: QuerySet[Run]) -> Iterator[Entry]:
+def entries_of(operations: dict[str, Operation], runs: QuerySet[Run]) -> Iterator[IndexEntry]:
     """Sources, authors, licences, languages and implementations are read only from `runs`."""
     aliases = defaultdict(list)
     for digest, name in Alias.objects.filter(operation__among=operations).values_list("operation", "name"):
         aliases[digest].append(name)
-    offers = _offers(operations)
+    groups = _group_outlines(operations)
     origins = _origins(runs)
     gpus = {gpu.slug: gpu_terms(gpu.name, gpu.vendor, gpu.architecture) for gpu in Gpu.objects.all()}
     for digest, operation in operations.items():
-        shelf = Shelf(_constants(operation.manifest.spec), offers[digest])
-        pairs = terms.word_pairs(operation, aliases[digest]) | terms.size_pairs(shelf)
+        outline = OperationOutline(_constants(operation.manifest.spec), groups[digest])
+        pairs = terms.word_pairs(operation, aliases[digest]) | terms.size_pairs(outline)
         pairs.update(terms.merit_pairs(operation))
-        pairs.update(terms.dtype_pairs(_dtypes(operation), shelf))
-        for gpu in {offer.gpu for offer in shelf.offers}:
+        pairs.update(terms.dtype_pairs(_dtypes(operation), outline))
+        for gpu in {group.gpu for group in outline.groups}:
             pairs.update(terms.facet_pairs("gpu", gpu, gpus[gpu]))
         names = {operation.title, operation.family, *terms.models_of(operation)}
         for kind, value, name in origins[digest]:
             pairs.update(terms.origin_pairs(kind, value, name))
             if kind != "implementation":
                 names.add(name or value)
-        yield Entry(operation, shelf, pairs, names)
+        yield IndexEntry(operation, outline, pairs, names)
 
 
 def _constants(spec: OperationSpec) -> Sizes:
@@ -55,39 +55,55 @@ def _dtypes(operation: Operation) -> frozenset[str]:
     return dtypes_in(operation.title)
 
 
-def _offers(operations: dict[str, Operation]) -> dict[str, list[Offer]]:
+def _group_outlines(operations: dict[str, Operation]) -> dict[str, list[GroupOutline]]:
     groups = Group.objects.filter(operation__among=operations)
-    measured = Workload.objects.filter(pk__among=set(groups.values_list("workload", flat=True)))
-    texts = measured.values_list("digest", "text").iterator()
-    sizes = {digest: _sizes(orjson.loads(text)["spec"]) for digest, text in texts}
-    extents = {digest: sum(map(max, axes.values())) for digest, (axes, _) in sizes.items()}
+    workloads = Workload.objects.filter(pk__among=set(groups.values_list("workload", flat=True)))
+    sizes, extents, suites = {}, {}, set()
+    for digest, text in workloads.values_list("digest", "text").iterator():
+        workload = orjson.loads(text)["spec"]
+        sizes[digest] = _sizes(workload)
+        extents[digest] = sum(max(values) for values in sizes[digest].values())
+        if "cases" in workload:
+            suites.add(digest)
+
     rows = groups.values_list("operation", "key", "gpu", "workload", "workload__dtypes", "size", named=True)
-    # Among equally contested groups, the largest workload says most about a kernel.
-    in_order = sorted(rows, key=lambda row: (-row.size, -extents[row.workload], row.key))
-    offers = defaultdict(list)
-    for digest, key, gpu, workload, dtypes, _ in in_order:
-        named = dtypes_in(dtypes) | _dtypes(operations[digest])
-        offers[digest].append(Offer(key, gpu, sorted(named), *sizes[workload]))
-    return offers
+    outlines = defaultdict(list)
+    # Among groups with as many ranked entries, the largest workload says most about a kernel.
+    for row in sorted(rows, key=lambda row: (-row.size, -extents[row.workload], row.key)):
+        dtypes = dtypes_in(row.workload__dtypes) | _dtypes(operations[row.operation])
+        outline = GroupOutline(
+            key=row.key, gpu=row.gpu, dtypes=sorted(dtypes), sizes=sizes[row.workload], suite=row.workload in suites
+        )
+        outlines[row.operation].append(outline)
+    return outlines
 
 
-def _sizes(workload: dict[str, Any]) -> tuple[Sizes, bool]:
-    """The values on each axis, and whether it is a suite."""
+def _sizes(workload: dict[str, Any]) -> Sizes:
+    """A workload without axes is given one, with the lengths of its tensors."""
     sizes: dict[str, set[int]] = defaultdict(set)
     for case in workload.get("cases", [workload]):
         for axis, value in case["axes"].items():
             if axis != "seed" and value >= 0:
                 sizes[axis].add(value)
     if not sizes:
-        sizes["size"] = {length for tensor in workload.get("tensors", {}).values() for length in tensor["shape"]}
-    return {axis: sorted(values) for axis, values in sizes.items() if values}, "cases" in workload
+        for tensor in workload.get("tensors", {}).values():
+            sizes["size"].update(tensor["shape"])
+    return {axis: sorted(values) for axis, values in sizes.items() if values}
 
 
 def _origins(runs: QuerySet[Run]) -> dict[str, set[tuple[str, str, str]]]:
     """For each operation, the kind, the value and any display name of everything that its runs can be filtered by."""
-    columns = ("project", "project__name", "title", "license", "language", "text")
-    of_implementation = [f"implementation__{name}" for name in columns]
-    rows = runs.values_list("group__operation", "source", "source__stated_name", *of_implementation)
+    rows = runs.values_list(
+        "group__operation",
+        "source",
+        "source__stated_name",
+        "implementation__project",
+        "implementation__project__name",
+        "implementation__title",
+        "implementation__license",
+        "implementation__language",
+        "implementation__text",
+    )
     origins: dict[str, set[tuple[str, str, str]]] = defaultdict(set)
     for digest, source, source_name, project, author, title, licence, language, text in rows.iterator():
         facts = origins[digest]
@@ -95,8 +111,10 @@ def _origins(runs: QuerySet[Run]) -> dict[str, set[tuple[str, str, str]]]:
         facts.add(("author", project, author))
         facts.add(("implementation", title, ""))
         facts.add(("license", licence, ""))
+        if language != "unknown":
+            facts.add(("language", language, ""))
         lowered = text.lower()
-        for name in (language, *(toolkit for toolkit in TOOLKITS if toolkit in lowered)):
-            if name != "unknown":
-                facts.add(("language", name, ""))
+        for toolkit in TOOLKITS:
+            if toolkit in lowered:
+                facts.add(("language", toolkit, ""))
     return origins

@@ -3,9 +3,6 @@
 All that it should hold is added before anything is taken out, so no query misses an operation meanwhile.
 """
 
-from array import array
-from collections import defaultdict
-
 from django.db.models import F
 
 from backplane.batching import key_batches
@@ -15,7 +12,7 @@ from runs.models import Listing, Operation, Run, Spelling, Term
 from runs.publishing.lock import catalog_lock
 from runs.search.bitmaps import bitmap_of, packed, unpacked
 from runs.search.entries import entries_of
-from runs.search.index import OPERATIONS_PER_WRITE, Holders, index_operations, read_runs_again
+from runs.search.index import OPERATIONS_PER_WRITE, Postings, index_operations, new_postings, read_runs_again
 from runs.search.spelling import forget_unused
 
 OPERATIONS_AT_ONCE = 50
@@ -39,42 +36,44 @@ def _prune_terms(*, first: int, last: int) -> None:
     listings = Listing.objects.filter(number__range=(first, last))
     readings = listings.values_list("number", "read_up_to")
     before = set(readings)
-    holders = _holders(dict(listings.values_list("operation", "number")))
+    postings = _postings(dict(listings.values_list("operation", "number")))
     checked = bitmap_of([number for number, _ in before])
     # By text, as a term gets a new id whenever a publication rewrites it.
     texts = Term.objects.order_by("text").values_list("text", flat=True).distinct()
-    some = list(texts[:ROWS_AT_ONCE])
-    while some:
-        terms = Term.objects.filter(text__among=some)
-        if any(_surplus(term, holders) & checked for term in terms):
+    some_texts = list(texts[:ROWS_AT_ONCE])
+    while some_texts:
+        terms = Term.objects.filter(text__among=some_texts)
+        if any(_surplus(term, postings) & checked for term in terms):
             with catalog_lock():
-                # What has been published to meanwhile is newer than `holders`, and is left alone.
+                # What has been published to meanwhile is newer than `postings`, and is left alone.
                 unchanged = bitmap_of([number for number, _ in before.intersection(readings.all())])
                 for term in terms.all():
-                    _take_out(term, _surplus(term, holders) & unchanged)
+                    _take_out(term, _surplus(term, postings) & unchanged)
             yield_to_waiting_writers()
-        some = list(texts.filter(text__gt=some[-1])[:ROWS_AT_ONCE])
+        some_texts = list(texts.filter(text__gt=some_texts[-1])[:ROWS_AT_ONCE])
 
 
-def _holders(numbers: dict[str, int]) -> Holders:
-    holders: Holders = defaultdict(lambda: array("I"))
+def _postings(numbers: dict[str, int]) -> Postings:
+    postings = new_postings()
     for digests in batches(numbers, OPERATIONS_AT_ONCE):
-        for entry in entries_of(
-            Operation.objects.in_bulk(digests), Run.objects.filter(group__operation__among=digests)
-        ):
+        operations = Operation.objects.in_bulk(digests)
+        runs = Run.objects.filter(group__operation__among=digests)
+        for entry in entries_of(operations, runs):
             for pair in entry.pairs:
-                holders[pair].append(numbers[entry.operation.pk])
-    return holders
+                postings[pair].append(numbers[entry.operation.pk])
+    return postings
 
 
-def _surplus(term: Term, holders: Holders) -> int:
-    return unpacked(term.operations) & ~bitmap_of(holders.get((term.text, term.sense), ()))
+def _surplus(term: Term, postings: Postings) -> int:
+    """The operations that a stored term has, and that `postings` does not give it."""
+    return unpacked(term.operations) & ~bitmap_of(postings.get((term.text, term.sense), ()))
 
 
 def _take_out(term: Term, operations: int) -> None:
     if not operations:
         return
-    if rest := unpacked(term.operations) & ~operations:
+    rest = unpacked(term.operations) & ~operations
+    if rest:
         term.operations = packed(rest)
         term.save(update_fields=["operations"])
     else:

@@ -1,4 +1,4 @@
-"""A page of results: each operation with the best run of the group that the query chose."""
+"""A page of search results: each operation with the best run of the group that the query chose."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,107 +9,129 @@ from backplane.links import url_for
 from backplane.prepared import rows_among
 from runs.models import Listing
 from runs.models.groups import group_url
-from runs.search.leaders import Filters, Leader, described, leaders
-from runs.search.matching import Waiver, match
-from runs.search.query import MOST_CHARACTERS, Query, read_query
-from runs.search.references import Reference, find_references
-from runs.search.shelf import Miss, Shelf
+from runs.search.best_runs import Filters, ShownRun, best_runs, shown_runs
+from runs.search.matching import DroppedFilter, match
+from runs.search.named_records import NamedRecord, find_named_records
+from runs.search.outlines import MissingSize, OperationOutline
+from runs.search.query import Query
+from runs.search.query_reading import MOST_CHARACTERS, read_query
 
 PAGE_SIZE = 10
 MOST_PAGES = 100
 
 
-class Listed(NamedTuple):
+class _ListedOperation(NamedTuple):
     slug: str
     title: str
     run_count: int
-    shelf: Shelf
+    outline: OperationOutline
 
 
-class Result(NamedTuple):
+class SearchHit(NamedTuple):
+    """An operation that was found."""
+
     slug: str
     title: str
     run_count: int
-    leader: Leader | None
-    misses: list[Miss]
+    # The best of the chosen group, or the very run that the query named.
+    run: ShownRun | None
+    missing_sizes: list[MissingSize]
     # Where it has run, when that is not on the GPU asked for.
     other_gpu: str = ""
 
     @property
     def url(self) -> str:
-        return group_url(self.slug, self.leader.key) if self.leader else url_for("operation", self.slug)
+        return group_url(self.slug, self.run.key) if self.run else url_for("operation", self.slug)
 
 
 @dataclass(slots=True)
-class Results:
+class SearchResults:
     query: Query
-    found: list[Result]
+    found: list[SearchHit]
     total: int
     more: bool = False
-    waived: list[Waiver] = field(default_factory=list)
-    # The query was the id or a digest of each result's run.
+    dropped: list[DroppedFilter] = field(default_factory=list)
+    # The query was the id or a digest of each hit's run.
     names_run: bool = False
 
 
-def search(text: str, *, page: int = 1, size: int = PAGE_SIZE, typing: bool = False) -> Results:
-    if references := find_references(text[:MOST_CHARACTERS]):
-        return _referred(references if page == 1 else [])
+def search(text: str, *, page: int = 1, size: int = PAGE_SIZE, typing: bool = False) -> SearchResults:
+    named_records = find_named_records(text[:MOST_CHARACTERS])
+    if named_records:
+        return _results_for_records(named_records if page == 1 else [])
+
     query = read_query(text, typing=typing)
     matches = match(query)
-    numbers = matches.scores.best(matches.operations, (page - 1) * size, size)
-    listings = _listings("number", numbers)
-    found = _results([listings[number] for number in numbers], query, matches.filters)
-    # The index cannot know that an operation's runs have all been retracted since.
-    named = {listings[number].slug for number in numbers if matches.named_in_full >> number & 1}
-    found.sort(key=lambda result: not (result.leader or result.slug in named))
-    if any(waiver.part.kind == "gpu" for waiver in matches.waived):
-        found = list(map(_without_figure, found))
+    numbers = matches.scores.best(matches.operations, skip=(page - 1) * size, count=size)
+    operations = _listed_operations("number", numbers)
+    hits = _hits([operations[number] for number in numbers], query, matches.filters)
+
+    # The index cannot know that an operation's runs have all been retracted since, so such hits are moved down here.
+    named_in_full = {operations[number].slug for number in numbers if matches.is_named_in_full(number)}
+    hits.sort(key=lambda hit: not (hit.run or hit.slug in named_in_full))
+    if any(dropped.part.kind == "gpu" for dropped in matches.dropped):
+        hits = [_without_figure(hit) for hit in hits]
+
     total = matches.operations.bit_count()
     more = total > page * size and page < MOST_PAGES
-    return Results(query, found, total, more, matches.waived)
+    return SearchResults(query, hits, total, more, matches.dropped)
 
 
-def _without_figure(result: Result) -> Result:
+def _without_figure(hit: SearchHit) -> SearchHit:
     """For an operation that has not run on the GPU asked for, since another card's figure is no answer."""
-    return result._replace(leader=None, misses=[], other_gpu=result.leader.gpu if result.leader else "")
+    return hit._replace(run=None, missing_sizes=[], other_gpu=hit.run.gpu if hit.run else "")
 
 
 def _listing_rows(keys: list[Any], column: str) -> QuerySet[Listing, Any]:
-    columns = ("number", "operation__slug", "operation__title", "operation__run_count", "shelf")
-    return Listing.objects.filter(**{f"{column}__in": keys}).values_list(*columns)
+    listings = Listing.objects.filter(**{f"{column}__in": keys})
+    return listings.values_list("number", "operation__slug", "operation__title", "operation__run_count", "shelf")
 
 
-def _listings(column: str, keys: list[Any]) -> dict[int, Listed]:
-    rows = rows_among(_listing_rows, keys, column)
-    return {number: Listed(slug, title, runs, Shelf.loads(shelf)) for number, slug, title, runs, shelf in rows}
+def _listed_operations(column: str, keys: list[Any]) -> dict[int, _ListedOperation]:
+    """By listing number, those with one of `keys` in `column`."""
+    return {
+        number: _ListedOperation(slug, title, run_count, OperationOutline.from_json(outline))
+        for number, slug, title, run_count, outline in rows_among(_listing_rows, keys, column)
+    }
 
 
-def _results(listings: list[Listed], query: Query, filters: Filters) -> list[Result]:
-    shelves = [listed.shelf.narrowed(filters.get("gpu", ()), filters.get("dtype", ())) for listed in listings]
-    choices = [[offer.key for offer in shelf.by_nearness(query.sizes)] for shelf in shelves]
-    led = leaders("key", [keys[0] for keys in choices if keys], filters)
-    ranked = {key for key, leader in led.items() if leader.rank}
-    unled = [listed.slug for listed, keys in zip(listings, choices, strict=True) if keys[1:] and keys[0] not in ranked]
-    led |= leaders("operation__slug", unled, filters)
-    results = []
-    for listed, shelf, keys in zip(listings, shelves, choices, strict=True):
-        candidates = [led[key] for key in keys if key in led]
+def _hits(operations: list[_ListedOperation], query: Query, filters: Filters) -> list[SearchHit]:
+    gpus, dtypes = filters.get("gpu", ()), filters.get("dtype", ())
+    outlines = {operation.slug: operation.outline.narrowed(gpus, dtypes) for operation in operations}
+    nearest_groups = {}
+    for slug, outline in outlines.items():
+        nearest_groups[slug] = [group.key for group in outline.by_nearness(query.sizes)]
+    best_by_group = _best_runs_needed(nearest_groups, filters)
+
+    hits = []
+    for slug, title, run_count, _ in operations:
+        candidates = [best_by_group[key] for key in nearest_groups[slug] if key in best_by_group]
         # The nearest group that has a ranked run, or else the nearest.
-        leader = min(candidates, key=lambda candidate: candidate.rank is None, default=None)
-        misses = shelf.misses(leader.key, query.sizes) if leader else []
-        results.append(Result(listed.slug, listed.title, listed.run_count, leader, misses))
-    return results
+        run = min(candidates, key=lambda candidate: candidate.rank is None, default=None)
+        missing_sizes = outlines[slug].missing_sizes(run.key, query.sizes) if run else []
+        hits.append(SearchHit(slug, title, run_count, run, missing_sizes))
+    return hits
 
 
-def _referred(references: list[Reference]) -> Results:
+def _best_runs_needed(nearest_groups: dict[str, list[str]], filters: Filters) -> dict[str, ShownRun]:
+    """Those of each operation's nearest group, and of its other groups only where that one has no ranked run."""
+    best_by_group = best_runs("key", [keys[0] for keys in nearest_groups.values() if keys], filters)
+    ranked = {key for key, run in best_by_group.items() if run.rank}
+    unanswered = [slug for slug, keys in nearest_groups.items() if len(keys) > 1 and keys[0] not in ranked]
+    return best_by_group | best_runs("operation__slug", unanswered, filters)
+
+
+def _results_for_records(records: list[NamedRecord]) -> SearchResults:
     query = Query()
-    found = []
-    for reference in references:
-        listings = _listings("operation__digest", [reference.operation])
-        for result in _results(list(listings.values()), query, {}):
-            if reference.run:
-                result = result._replace(leader=described([reference.run])[0])
-            elif reference.group:
-                result = result._replace(leader=leaders("key", [reference.group], {}).get(reference.group))
-            found.append(result)
-    return Results(query, found, len(found), names_run=any(reference.run for reference in references))
+    hits = []
+    for record in records:
+        operations = _listed_operations("operation__digest", [record.operation])
+        for hit in _hits(list(operations.values()), query, {}):
+            if record.run:
+                [run] = shown_runs([record.run])
+                hit = hit._replace(run=run)
+            elif record.group:
+                best_by_group = best_runs("key", [record.group], {})
+                hit = hit._replace(run=best_by_group.get(record.group))
+            hits.append(hit)
+    return SearchResults(query, hits, len(hits), names_run=any(record.run for record in records))

@@ -13,6 +13,13 @@ from runs.search.vocabulary import SPELLINGS
 from runs.search.words import LONGEST_WORD, term_of, whole_term
 
 _SHORTEST_TYPO = 4
+_LEAST_LIKENESS = 0.75
+_SHORTEST_PIECE = 3
+_WORDS_AT_ONCE = 2000
+_LAST_CHARACTER = "\U0010ffff"
+
+# The word, or the two words, that may have been meant.
+Guess = tuple[str, ...]
 
 _starting = prepared(
     lambda start, end: (
@@ -28,13 +35,17 @@ def _spellings(forms: list[str]) -> QuerySet[Spelling, Any]:
 
 
 def forms_of(word: str) -> set[str]:
+    """The word itself, and each form of it with one letter left out."""
     return {word} | {word[:at] + word[at + 1 :] for at in range(len(word))}
 
 
 def learn(words: Collection[str]) -> None:
-    for some in batches(words, 2000):
+    for some in batches(words, _WORDS_AT_ONCE):
         held = Spelling.objects.filter(form__among=some, word=F("form")).values_list("word", flat=True)
-        insert(Spelling, ({"form": form, "word": word} for word in set(some) - set(held) for form in forms_of(word)))
+        rows = []
+        for word in set(some) - set(held):
+            rows += [{"form": form, "word": word} for form in forms_of(word)]
+        insert(Spelling, rows)
 
 
 def forget_unused(words: Collection[str]) -> None:
@@ -46,22 +57,34 @@ def forget_unused(words: Collection[str]) -> None:
     Spelling.objects.filter(form__among=forms, word__among=unused).delete()
 
 
-def guesses(typed: Collection[str], *, unfinished: str = "") -> dict[str, list[list[tuple[str, ...]]]]:
-    """For each word, its possible readings in tiers, the likeliest first. Not every reading is in the index."""
+def guesses(typed: Collection[str], *, unfinished: str = "") -> dict[str, list[list[Guess]]]:
+    """For each word, three tiers of guesses: completions, typos, and splits. Not every guess is in the index."""
     words = [word for word in typed if len(word) <= 2 * LONGEST_WORD]
     forms = {word: forms_of(word) | forms_of(term_of([word])) for word in words if len(word) >= _SHORTEST_TYPO}
-    near = rows_among(_spellings, set().union(*forms.values()))
-    readings: dict[str, list[list[tuple[str, ...]]]] = {}
+    known_forms = rows_among(_spellings, set().union(*forms.values()))
+    tiers: dict[str, list[list[Guess]]] = {}
     for word in words:
-        typos = {other for form, other in near if form in forms.get(word, ())}
-        likeness = {other: SequenceMatcher(None, word, other).ratio() for other in typos}
-        # Swapped letters are a likelier slip than the ratio makes them.
-        likeness |= {other: 1 for other in typos if sorted(other) == sorted(word)}
-        best = max([0.75, *likeness.values()])
-        completions = _starting(word, f"{word}\U0010ffff") if word in forms or word == unfinished else []
-        readings[word] = [
-            [(other,) for other in completions],
-            [(other,) for other in sorted(typos) if likeness[other] >= best],
-            [(word[:at], word[at:]) for at in range(3, len(word) - 2)],
+        completions = []
+        if len(word) >= _SHORTEST_TYPO or word == unfinished:
+            completions = _starting(word, word + _LAST_CHARACTER)
+        similar = {known for form, known in known_forms if form in forms.get(word, ())}
+        split_points = range(_SHORTEST_PIECE, len(word) - _SHORTEST_PIECE + 1)
+        tiers[word] = [
+            [(completion,) for completion in completions],
+            [(known,) for known in _most_alike(word, similar)],
+            [(word[:at], word[at:]) for at in split_points],
         ]
-    return readings
+    return tiers
+
+
+def _most_alike(word: str, candidates: set[str]) -> list[str]:
+    likeness = {candidate: _likeness(word, candidate) for candidate in candidates}
+    best = max([_LEAST_LIKENESS, *likeness.values()])
+    return sorted(candidate for candidate in candidates if likeness[candidate] >= best)
+
+
+def _likeness(word: str, other: str) -> float:
+    # Swapped letters are a likelier slip than the ratio makes them.
+    if sorted(word) == sorted(other):
+        return 1
+    return SequenceMatcher(None, word, other).ratio()

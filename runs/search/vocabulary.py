@@ -147,19 +147,30 @@ def dtypes_in(text: str) -> frozenset[str]:
 @lru_cache(maxsize=1024)
 def gpu_terms(name: str, vendor: str, architecture: str) -> frozenset[str]:
     """`NVIDIA H100 PCIe` answers to H100, H100 PCIe, NVIDIA, sm_90 and Hopper."""
-    words = tokens_of(name)
-    first = next((at for at, word in enumerate(words) if re.search(r"\d", word)), len(words))
-    names = [name, vendor, *(family for family, members in _ARCHITECTURES.items() if architecture in members)]
+    families = [family for family, members in _ARCHITECTURES.items() if architecture in members]
+    names = [name, vendor, *families]
     if architecture != "unknown":
         names.append(architecture)
     if vendor != "cpu":
-        for start in range(first + 1):
-            model = " ".join(words[start : first + 1])
-            if not model.isdigit() or re.fullmatch(r"\d0[6-9]0", model):
-                names += [model, model.removesuffix("x"), " ".join(words[start:])]
-                names += [f"{model} {form.replace('hbm3', 'sxm')}" for form in words[first + 1 :]]
-                names += [f"{model} sxm" for form in words if form.startswith("sxm")]
+        names += _model_names(tokens_of(name))
     return frozenset(map(whole_term, names)) - {""}
+
+
+def _model_names(words: list[str]) -> list[str]:
+    """The model is the first word with a digit. People leave out any words before it, and add one from after it."""
+    model_at = next((at for at, word in enumerate(words) if re.search(r"\d", word)), len(words))
+    forms = [form.replace("hbm3", "sxm") for form in words[model_at + 1 :]]
+    if any(word.startswith("sxm") for word in words):
+        forms.append("sxm")
+    names = []
+    for start in range(model_at + 1):
+        model = " ".join(words[start : model_at + 1])
+        # A bare number is a size, unless it is a GeForce's, such as 4090.
+        if model.isdigit() and not re.fullmatch(r"\d0[6-9]0", model):
+            continue
+        names += [model, model.removesuffix("x"), " ".join(words[start:])]
+        names += [f"{model} {form}" for form in forms]
+    return names
 
 
 # So that a card with no runs here is still understood as a GPU.

@@ -1,9 +1,14 @@
-"""Text as search reads it, the same for an operation's names and for a query."""
+"""Text as search reads it, the same for an operation's names and for a query.
+
+A token is a run of letters and digits (`conv2d`), and an atom a run of only one or the other (conv, 2, d). A term is
+one or more atoms joined, without their endings, and is what the index stores.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 LONGEST_PHRASE = 4
 LONGEST_TERM = 100
@@ -17,13 +22,16 @@ _FILLERS = frozenset(
     results s problem rows shape show speed standard tokens trust
     """.split()  # noqa: SIM905
 )
+# Where a name in camel case divides into words.
 _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|(?<=[a-z][A-Z]{2})(?=[A-Z][a-z])")
 _TOKEN = re.compile(r"(?:[^\W_]+|(?<=[0-9])\.(?=[0-9]))+")
 _ATOM = re.compile(r"[0-9]+|[^0-9.]+")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:(?<![su])s|ing|ed|es|e)(?![a-z])")
+_SIZE_OR_SHAPE = re.compile(r"(?!.*fp|bf)[a-z]{0,4}[0-9]+|[0-9]d|square|input")
 
 
 def plain(text: str) -> str:
+    """In lower case, and without accents."""
     return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).lower()
 
 
@@ -41,7 +49,10 @@ def atoms_of(text: str) -> list[str]:
 def _joined(atoms: tuple[str, ...]) -> str:
     text = atoms[0] if atoms else ""
     for atom in atoms[1:]:
-        text += f".{atom}" if text[-1].isdigit() and atom.isdigit() else atom
+        # So that the 3 and 1 of `llama 3.1` do not become 31.
+        if text[-1].isdigit() and atom.isdigit():
+            text += "."
+        text += atom
     return _ENDING.sub("", text)[:LONGEST_TERM]
 
 
@@ -64,19 +75,28 @@ def phrases(atoms: Sequence[str], longest: int = LONGEST_PHRASE) -> Iterator[tup
 @lru_cache(maxsize=2048)
 def terms_in(name: str, longest: int = LONGEST_PHRASE) -> frozenset[str]:
     """The terms of a name, with `LeakyReLU` read both as one word and as two."""
-    readings = {name, _CAMEL.sub(" ", name)}
-    return frozenset(term for reading in readings for _, term in phrases(atoms_of(reading), longest))
+    terms: set[str] = set()
+    for reading in _readings(name):
+        terms.update([term for _, term in phrases(atoms_of(reading), longest)])
+    return frozenset(terms)
+
+
+def _readings(name: str) -> set[str]:
+    return {name, _CAMEL.sub(" ", name)}
 
 
 @lru_cache(maxsize=2048)
 def spellings_in(name: str) -> frozenset[str]:
     """The words of a name with their endings, alone and run together in pairs."""
-    words = atoms_of(name), atoms_of(_CAMEL.sub(" ", name))
-    spelt = {"".join(atoms[at : at + length]) for atoms in words for at in range(len(atoms)) for length in (1, 2)}
+    spelt = set()
+    for reading in _readings(name):
+        atoms = atoms_of(reading)
+        spelt.update(atoms)
+        spelt.update(first + second for first, second in pairwise(atoms))
     return frozenset(word for word in spelt if word.isalpha() and 2 < len(word) <= LONGEST_WORD)
 
 
 def essence_of(name: str) -> list[str]:
     """The words of a name, without those that only give a size or shape, such as `h4096` and `square input`."""
     tokens = tokens_of(_CAMEL.sub(" ", name))
-    return [token for token in tokens if not re.fullmatch(r"(?!.*fp|bf)[a-z]{0,4}[0-9]+|[0-9]d|square|input", token)]
+    return [token for token in tokens if not _SIZE_OR_SHAPE.fullmatch(token)]

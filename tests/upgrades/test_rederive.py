@@ -61,7 +61,7 @@ def test_rederive_restores_all_that_is_derived_and_sends_no_mail(runs, user):
     Group.objects.filter(pk=runs[0].group_id).update(best=runs[0])
     call_command("rederive")
     assert derived() == before
-    assert search("norm").found[0].leader.id == runs[1].pk
+    assert search("norm").found[0].run.id == runs[1].pk
     assert not Mail.objects.exists()
     call_command("audit")
 
@@ -109,14 +109,14 @@ def test_each_batch_of_groups_is_committed_by_itself(runs, monkeypatch):
 
 
 def test_a_run_published_while_search_is_rebuilt_stays_findable(runs, monkeypatch):
-    read = rebuilding._holders
+    read = rebuilding._postings
 
     def read_and_then_publish(numbers):
         holders = read(numbers)
         make_run("late", author="Edsger")
         return holders
 
-    monkeypatch.setattr(rebuilding, "_holders", read_and_then_publish)
+    monkeypatch.setattr(rebuilding, "_postings", read_and_then_publish)
     call_command("rederive")
     assert search("author:edsger").total == 1
 
@@ -138,7 +138,7 @@ def test_a_name_that_turns_out_to_be_a_known_card_takes_everything_with_it(clien
     assert (rerun.hardware_id, runner.hardware, note.mismatch) == ("nvidia-h200", "nvidia-h200", "")
     assert list(Gpu.objects.values_list("pk", flat=True)) == ["nvidia-h200"]
     assert run.group.operation.title in client.get("/gpus/nvidia-h200").text
-    assert search("norm gpu:h200").found[0].leader.id == run.pk
+    assert search("norm gpu:h200").found[0].run.id == run.pk
     assert not Term.objects.filter(sense="gpu:h200-sxm").exists()
     call_command("audit")
 

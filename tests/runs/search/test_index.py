@@ -14,7 +14,7 @@ pytestmark = pytest.mark.django_db
 
 
 def leaders(text):
-    return [result.leader and result.leader.id for result in search(text).found]
+    return [result.run and result.run.id for result in search(text).found]
 
 
 def test_an_empty_index_finds_nothing():
@@ -52,7 +52,7 @@ def test_trust_follows_verdicts_and_shows_the_best_run_of_that_level(admin):
     assert leaders("norm trust:verified") == []
     make_verdict(checked)
     assert leaders("norm trust:verified") == leaders("trust:reproducible") == leaders("verified norm") == [checked.id]
-    assert search("trust:verified").found[0].leader.rank == 2
+    assert search("trust:verified").found[0].run.rank == 2
     assert leaders("trust:replicated") == []
     retract_run(run=checked, actor=admin, reason="Wrong clock.")
     assert leaders("trust:verified") == []
@@ -86,13 +86,13 @@ def test_camel_case_names_are_found_whole_and_in_pieces(starter, text):
 
 
 def test_a_form_factor_tells_cards_apart(starter):
-    assert {result.leader.gpu for result in search("h100 sxm").found} == {"NVIDIA H100 80GB HBM3"}
-    assert {result.leader.gpu for result in search("H100 PCIe").found} == {"NVIDIA H100 PCIe"}
+    assert {result.run.gpu for result in search("h100 sxm").found} == {"NVIDIA H100 80GB HBM3"}
+    assert {result.run.gpu for result in search("H100 PCIe").found} == {"NVIDIA H100 PCIe"}
     assert search("H100").total == 4
 
 
 def test_torch_compile_finds_the_compiled_run(starter):
-    assert "torch.compile" in search("vit torch.compile").found[0].leader.implementation
+    assert "torch.compile" in search("vit torch.compile").found[0].run.implementation
 
 
 def test_indexing_run_by_run_gives_what_a_rebuild_does():

@@ -86,17 +86,17 @@ def test_every_operation_is_found_first_by_its_slug():
 
 @pytest.mark.parametrize("text", ["H100", "gpu:h100", "sort on an NVIDIA H100", "hopper histogram"])
 def test_a_gpu_chooses_groups_on_that_gpu(text):
-    assert {result.leader.gpu for result in search(text).found} == {"NVIDIA H100"}
+    assert {result.run.gpu for result in search(text).found} == {"NVIDIA H100"}
 
 
 def test_a_card_of_unstated_form_answers_for_any_form_but_a_written_filter_holds():
-    assert search("fp16 matmul a100 80gb").found[0].leader.gpu == "NVIDIA A100"
+    assert search("fp16 matmul a100 80gb").found[0].run.gpu == "NVIDIA A100"
     assert slugs('fp16 matmul gpu:"a100 80gb"') == []
 
 
 def test_sizes_under_other_names_than_the_sources_still_choose_the_group():
     first = search("rmsnorm M=64 N=4096").found[0]
-    assert (first.slug, first.leader.workload) == ("rmsnorm-h4096", "batch_size = 64 · bf16")
+    assert (first.slug, first.run.workload) == ("rmsnorm-h4096", "batch_size = 64 · bf16")
 
 
 def test_the_gpu_filter_sees_every_candidate():
@@ -121,34 +121,34 @@ def test_operations_with_runs_come_before_those_without(text):
 
 def test_sizes_choose_the_group():
     first = search("fp8 gemm m=1024 n1536 7168").found[0]
-    assert first.leader.workload.startswith("m = 1024 · k = 7168 · n = 1536")
-    assert first.misses == []
+    assert first.run.workload.startswith("m = 1024 · k = 7168 · n = 1536")
+    assert first.missing_sizes == []
 
 
 def test_an_unmeasured_size_shows_the_nearest_measured_ones(client):
     text = "gemm n4096 k4096 m=300"
     first = search(text).found[0]
-    [miss] = first.misses
+    [miss] = first.missing_sizes
     assert [(value, Group.objects.get(key=key).workload.summary) for value, key in miss.nearest] == [
         (256, "m = 256 · fp16"),
         (972, "m = 972 · fp16"),
     ]
-    assert first.leader.key == miss.nearest[0][1]
+    assert first.run.key == miss.nearest[0][1]
     assert "Not measured at 300. Nearest: m =" in client.get("/search", {"q": text}).text
 
 
 def test_an_unmeasured_constant_leads_to_the_nearest_operation():
     first = search("rmsnorm 7000").found[0]
-    assert (first.title, first.misses[0].nearest[0][0]) == ("RMSNorm h7168", 7168)
+    assert (first.title, first.missing_sizes[0].nearest[0][0]) == ("RMSNorm h7168", 7168)
 
 
 @pytest.mark.parametrize("text", ["gau.nernst", "nernst gemv", 'author:"gau nernst"'])
 def test_an_author_finds_their_own_best_runs(text):
-    assert {result.leader.author for result in search(text).found} == {"gau.nernst"}
+    assert {result.run.author for result in search(text).found} == {"gau.nernst"}
 
 
 def test_triton_finds_implementations_that_name_it():
-    runs = Run.objects.filter(pk__in=[result.leader.id for result in search("triton").found])
+    runs = Run.objects.filter(pk__in=[result.run.id for result in search("triton").found])
     assert {"triton" in run.implementation.text.lower() for run in runs} == {True}
 
 
@@ -162,7 +162,7 @@ def test_triton_finds_implementations_that_name_it():
     ],
 )
 def test_a_facet_holds_for_every_run_shown(facet, lookup):
-    ids = [result.leader.id for result in search(f"gemm {facet}").found]
+    ids = [result.run.id for result in search(f"gemm {facet}").found]
     assert Run.objects.filter(pk__in=ids, **lookup).count() == len(ids) > 0
 
 
@@ -178,8 +178,8 @@ def test_every_kind_of_implementation_name_finds_a_run_of_that_name():
     one_of_each = {re.sub(r"[0-9a-f]{6,}|[0-9]+", "#", title): title for title in titles}
     # A competitor is called "Qwen", which is read as the model.
     for title in set(one_of_each.values()) - {"Qwen"}:
-        assert title in [result.leader.implementation for result in search(title).found if result.leader]
-    assert {result.leader.implementation for result in search("implementation:qwen").found} == {"Qwen"}
+        assert title in [result.run.implementation for result in search(title).found if result.run]
+    assert {result.run.implementation for result in search("implementation:qwen").found} == {"Qwen"}
 
 
 def test_a_sources_own_claim_to_be_verified_counts_for_nothing():
@@ -203,8 +203,8 @@ def test_ids_and_digests_find_their_record():
     run = Run.objects.whole().filter(standing__rank=5).earliest("pk")
     group = run.group
     for text in (str(run.id), str(run.id).upper(), run.permalink, run.digest, run.digest[7:], run.digest[:19]):
-        assert [result.leader.id for result in search(text).found] == [run.id]
-    assert search(group.key).found[0].leader.id == group.best_id
+        assert [result.run.id for result in search(text).found] == [run.id]
+    assert search(group.key).found[0].run.id == group.best_id
     for digest in (group.operation_id, group.workload_id, run.implementation_id):
         assert slugs(digest) == [group.operation.slug]
     assert slugs(f"sha256:{'0' * 64}") == []

@@ -1,7 +1,6 @@
 """Queries that name one record: a run's id, or a digest or the start of one, alone or in a pasted link."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -12,7 +11,7 @@ from runs.models import Group, Operation, Run, Workload
 
 MOST_RUNS = 10
 
-_REFERENCE = re.compile(
+_ID_OR_DIGEST = re.compile(
     r"""
     \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
     | (?<=sha256:)[0-9a-f]{6,64}\b
@@ -24,22 +23,27 @@ _REFERENCE = re.compile(
 )
 
 
-class Reference(NamedTuple):
+class NamedRecord(NamedTuple):
+    """Where a record belongs: its operation's digest, and its group and run as far as it has one."""
+
     operation: str
     group: str = ""
     run: UUID | None = None
 
 
-def find_references(text: str) -> list[Reference]:
+def find_named_records(text: str) -> list[NamedRecord]:
     """There are several only when the digests of several runs start alike."""
-    if not (found := _REFERENCE.search(text.strip().lower())):
+    found = _ID_OR_DIGEST.search(text.strip().lower())
+    if not found:
         return []
-    if run := find_run(found[0]):
-        return [Reference(run.group.operation_id, run.group_id, run.pk)]
+    run = find_run(found[0])
+    if run:
+        return [NamedRecord(run.group.operation_id, run.group_id, run.pk)]
     digests = digests_starting(found[0])
     runs = Run.objects.values_list("group__operation", "group", "pk")
     groups = Group.objects.values_list("operation", "key").order_by("-size", "key")
-    places: tuple[QuerySet[Any, Any], ...] = (
+    # A queryset runs only when it is reached, so the first kind of record with such a digest ends the search.
+    candidates: tuple[QuerySet[Any, Any], ...] = (
         runs.filter(digest__range=digests).order_by("digest")[:MOST_RUNS],
         groups.filter(key__range=digests)[:1],
         Operation.objects.filter(digest__range=digests).values_list("digest")[:1],
@@ -48,5 +52,7 @@ def find_references(text: str) -> list[Reference]:
         Workload.objects.filter(digest__range=digests).values_list("operation")[:1],
         runs.filter(implementation__source_digest__range=digests)[:1],
     )
-    rows: Iterable[Any] = next(filter(None, places), ())
-    return [Reference(*row) for row in rows]
+    for rows in candidates:
+        if rows:
+            return [NamedRecord(*row) for row in rows]
+    return []

@@ -16,7 +16,9 @@ from runs.search.vocabulary import TOOLKITS, dtypes_in
 Filters = Mapping[str, Sequence[str]]
 
 
-class Leader(NamedTuple):
+class ShownRun(NamedTuple):
+    """What a search hit says of a run. From `key` on, the fields are its comparison group's."""
+
     id: UUID
     value: float | None
     implementation: str
@@ -38,27 +40,27 @@ class Leader(NamedTuple):
     distinction: str
 
 
-_COLUMNS = (
-    "id",
-    "value",
-    "implementation__title",
-    "implementation__project__name",
-    "source",
-    "source__stated_name",
-    "standing__evidence",
-    "standing__rank",
-    "standing__notices",
-    "group",
-    "group__size",
-    "group__metric",
-    "group__statistic",
-    "group__unit",
-    "group__gpu__name",
-    "group__gpu",
-    "group__workload__summary",
-    "group__workload",
-    "group__distinction",
-)
+_COLUMN_OF_FIELD = {
+    "id": "id",
+    "value": "value",
+    "implementation": "implementation__title",
+    "author": "implementation__project__name",
+    "source": "source",
+    "source_name": "source__stated_name",
+    "evidence": "standing__evidence",
+    "rank": "standing__rank",
+    "notices": "standing__notices",
+    "key": "group",
+    "size": "group__size",
+    "metric": "group__metric",
+    "statistic": "group__statistic",
+    "unit": "group__unit",
+    "gpu": "group__gpu__name",
+    "gpu_slug": "group__gpu",
+    "workload": "group__workload__summary",
+    "workload_digest": "group__workload",
+    "distinction": "group__distinction",
+}
 _GROUP_FILTERS = {"gpu", "dtype"}
 _RUN_FILTERS = {
     "source": "source__in",
@@ -69,19 +71,21 @@ _RUN_FILTERS = {
 }
 
 
-def leaders(column: str, keys: Collection[str], filters: Filters) -> dict[str, Leader]:
-    """For each group with one of `keys` in `column`, its best run that passes the filters, if any."""
-    of_runs = sorted((kind, tuple(names)) for kind, names in filters.items() if kind not in _GROUP_FILTERS)
+def best_runs(column: str, keys: Collection[str], filters: Filters) -> dict[str, ShownRun]:
+    """By group key, the best run that passes the filters, for each group with one of `keys` in `column`."""
+    run_filters = sorted((kind, tuple(names)) for kind, names in filters.items() if kind not in _GROUP_FILTERS)
     # In one query, PostgreSQL would join every run before it picked the few that are wanted.
-    ids = filter(None, rows_among(_best_ids, keys, column, *of_runs))
-    return {leader.key: leader for leader in described(list(ids))}
+    best_ids = rows_among(_best_ids, keys, column, *run_filters)
+    runs = shown_runs([run_id for run_id in best_ids if run_id])
+    return {run.key: run for run in runs}
 
 
-def described(ids: Collection[UUID]) -> list[Leader]:
-    return list(map(Leader._make, rows_among(_run_rows, ids)))
+def shown_runs(ids: Collection[UUID]) -> list[ShownRun]:
+    return [ShownRun._make(row) for row in rows_among(_run_rows, ids)]
 
 
 def filters_runs(filters: Filters) -> bool:
+    """Whether any of them looks at runs, and not only at groups."""
     return bool(filters.keys() - _GROUP_FILTERS)
 
 
@@ -93,6 +97,7 @@ def listings_with_a_run(numbers: Collection[int], filters: Filters) -> set[int]:
     if "dtype" not in filters:
         listings = Listing.objects.filter(Exists(groups.filter(operation=OuterRef("operation"))), number__among=numbers)
         return set(listings.values_list("number", flat=True))
+    # No column holds dtypes as a query names them, so those are compared here.
     groups = groups.filter(operation__listing__among=numbers)
     rows = groups.values_list("operation__listing", "operation__title", "workload__dtypes").distinct()
     wanted = set(filters["dtype"])
@@ -108,22 +113,26 @@ def _best_ids(keys: list[str], column: str, *filters: tuple[str, Sequence[str]])
 
 
 def _run_rows(ids: list[UUID]) -> QuerySet[Run, Any]:
-    return Run.objects.filter(pk__in=ids).values_list(*_COLUMNS)
+    columns = [_COLUMN_OF_FIELD[name] for name in ShownRun._fields]
+    return Run.objects.filter(pk__in=ids).values_list(*columns)
 
 
 def _passing(filters: Filters) -> QuerySet[Standing]:
-    """Of the outer query's group. Whoever asks for an author's or a named run wants it even if it is not ranked."""
+    """The standings in the outer query's group that pass the filters.
+
+    Only `trust` needs a rank: whoever asks for an author's run, or for one by name, wants it even if it is not ranked.
+    """
     standings = Standing.objects.filter(group=OuterRef("pk"))
     if "trust" in filters:
         least = min(LEVELS[name] for name in filters["trust"])
         standings = standings.filter(evidence__gte=least.value, rank__isnull=False)
     wanted = Q()
     for kind in sorted(filters.keys() & _RUN_FILTERS):
-        either = Q((_RUN_FILTERS[kind], filters[kind]))
+        any_value = Q((_RUN_FILTERS[kind], filters[kind]))
         if kind == "language":
             for toolkit in sorted(set(filters[kind]).intersection(TOOLKITS)):
-                either |= Q(implementation__text__icontains=toolkit)
-        wanted &= either
+                any_value |= Q(implementation__text__icontains=toolkit)
+        wanted &= any_value
     if not wanted:
         return standings
     # Not a join, with which SQLite would start from all the runs of a source.
