@@ -1,8 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= $(shell read version < .python-version; command -v python$$version || echo python3)
 PORT ?= 8000
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --durations 10
 IN_PARALLEL := --numprocesses logical --maxprocesses 8 --dist worksteal
+UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.txt
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 14))'
 STATIC := kernelindex/static
 FORMAT_CSS := $(BIN)/css-beautify --indent-size 2 --end-with-newline --space-around-combinator
 FORMAT_JS := $(BIN)/js-beautify --indent-size 2 --end-with-newline --brace-style collapse,preserve-inline
@@ -57,16 +59,19 @@ bench: .venv/.installed .venv/.torch
 	$(BIN)/python -m benchmarks $(EXPORT) $(if $(PARTS),--parts $(PARTS)) \
 		$(if $(KERNELBENCH),--kernelbench $(KERNELBENCH)) $(if $(MINUTES),--minutes $(MINUTES))
 
+# An environment that an older Python made is replaced.
 .venv/.installed: pyproject.toml requirements.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.txt --editable '.[dev]'
+	@$(BIN)/python $(IS_NEW_ENOUGH) 2>/dev/null || $(PYTHON) $(IS_NEW_ENOUGH) || \
+		{ echo "KernelIndex needs Python 3.14 or later: install it, or name it with PYTHON=/path/to/python."; exit 1; }
+	@$(BIN)/python $(IS_NEW_ENOUGH) 2>/dev/null || $(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --constraint requirements.txt uv
+	$(UV_INSTALL) --compile-bytecode --editable '.[dev]'
 	touch $@
 
-# pip, unlike uv, honours the machine's own choice of PyTorch build.
+# UV_TORCH_BACKEND chooses another build than PyPI's, such as cpu.
 # PyTorch builds inline CUDA with the ninja program, whose Python package would overwrite django-ninja's.
-.venv/.torch: | .venv/.installed
-	$(BIN)/pip install --quiet torch==2.13.0 einops numpy
-	$(BIN)/pip install --quiet --upgrade --target .venv/ninja ninja
+.venv/.torch: .venv/.installed
+	$(UV_INSTALL) --compile-bytecode torch==2.16.0 einops numpy
+	$(UV_INSTALL) --target .venv/ninja ninja
 	cp .venv/ninja/bin/ninja $(BIN)/
 	touch $@

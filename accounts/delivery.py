@@ -4,11 +4,11 @@ import logging
 from datetime import timedelta
 from smtplib import SMTPDataError, SMTPRecipientsRefused
 
-from django.conf import settings
-from django.core.mail import EmailMessage, get_connection
+from django.core.mail import mailers
 from django.core.mail.backends.base import BaseEmailBackend
 from django.utils import timezone
 
+from accounts.mail_message import message_for
 from accounts.models import Mail
 from accounts.smtp import Unanswered
 
@@ -17,17 +17,14 @@ log = logging.getLogger(__name__)
 MOST_ATTEMPTS = 12
 # This SMTP code faults the index's settings, not the message. The message can go once they are put right.
 _AUTHENTICATION_REQUIRED = 530
-_OUR_BACKENDS = {"django.core.mail.backends.smtp.EmailBackend": "accounts.smtp.EmailBackend"}
 
 
 def send_due_mail() -> None:
     """Send all that is due. A message is deleted only once the server has taken or refused it, so none is lost."""
     if not _next_due():
         return
-    # None stands for the backend in the settings.
-    backend = _OUR_BACKENDS.get(settings.EMAIL_BACKEND)
     try:
-        with get_connection(backend) as server:
+        with mailers.default as server:
             while mail := _next_due():
                 if _claim(mail):
                     _send(mail, server)
@@ -49,20 +46,10 @@ def _claim(mail: Mail) -> bool:
     return bool(unclaimed.update(due_at=later))
 
 
-def _as_message(mail: Mail, server: BaseEmailBackend) -> EmailMessage:
-    body = mail.body
-    headers = {"Auto-Submitted": "auto-generated"}
-    if mail.unsubscribe_url:
-        body += f"\n\n-- \nStop mail like this: {mail.unsubscribe_url}"
-        headers["List-Unsubscribe"] = f"<{mail.unsubscribe_url}>"
-        headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
-    return EmailMessage(f"[KernelIndex] {mail.subject}", body, to=[mail.address], headers=headers, connection=server)
-
-
 def _send(mail: Mail, server: BaseEmailBackend) -> None:
-    message = _as_message(mail, server)
+    message = message_for(mail)
     try:
-        message.send()
+        server.send_messages([message])
     except Unanswered as silence:
         # A slow server is still checking the message, and will deliver it (RFC 1047). One that hung up may not.
         _give_up_or_retry(mail, "got no answer", final=silence.timed_out)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin import Action, ActionLocation
 from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
 from django.http import Http404, HttpRequest, HttpResponse
@@ -22,14 +23,12 @@ from accounts.models import User
 from backplane.links import url_for
 from backplane.refusal import Refusal
 
-M = TypeVar("M", bound=models.Model)
-
 MOST_AT_ONCE = 100
 MOST_DECISIONS_SHOWN = 50
 
 
 @dataclass(frozen=True)
-class Choice(Generic[M]):
+class Choice[M: models.Model]:
     """Something that a moderator can decide."""
 
     slug: str
@@ -71,7 +70,7 @@ class ReasonForm(forms.Form):
     reason = forms.CharField(widget=forms.Textarea({"rows": 3, "autofocus": True}))
 
 
-class DecisionAdmin(admin.ModelAdmin, Generic[M]):  # type: ignore[type-arg]
+class DecisionAdmin[M: models.Model](admin.ModelAdmin):  # type: ignore[type-arg]
     """Each of `choices` becomes a button on an object's page and a bulk action. Both lead to one confirmation page."""
 
     choices: Sequence[Choice[M]] = ()
@@ -117,14 +116,28 @@ class DecisionAdmin(admin.ModelAdmin, Generic[M]):  # type: ignore[type-arg]
             return {}
         return {choice.slug: choice for choice in self.choices if choice.is_permitted_to(member(request))}
 
-    def get_actions(self, request: HttpRequest) -> Any:
+    def get_actions(
+        self, request: HttpRequest, action_location: ActionLocation = ActionLocation.CHANGE_LIST
+    ) -> dict[str, Action]:
+        # An object's own page has a button for each choice instead.
+        if action_location is not ActionLocation.CHANGE_LIST:
+            return {}
+
         def go_to_confirmation(_screen: object, request: HttpRequest, selected: models.QuerySet[M]) -> HttpResponse:
             # One too many is enough for the confirmation page to refuse them.
             ids = list(selected.values_list("pk", flat=True)[: MOST_AT_ONCE + 1])
             return redirect(self._decide_url(request.POST["action"], ids))
 
-        choices = self.permitted_choices(request)
-        return {slug: (go_to_confirmation, slug, choice.label) for slug, choice in choices.items()}
+        return {
+            slug: Action(
+                func=go_to_confirmation,
+                name=slug,
+                description=choice.label,
+                plural_description=choice.label,
+                locations=[action_location],
+            )
+            for slug, choice in self.permitted_choices(request).items()
+        }
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.decide_view)

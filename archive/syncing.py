@@ -7,12 +7,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypedDict
 
 import httpx
 import orjson
 from pydantic import Field, StringConstraints, TypeAdapter
-from typing_extensions import TypedDict
 
 from archive.ingesting import Ingested, ingest
 from kernelindex_kit.importers import catalog, kernelbench_baseline

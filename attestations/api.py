@@ -1,14 +1,13 @@
 """Attestations and reports in the API. Its input passes through the forms and functions of the pages."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema, Status
 from ninja.decorators import decorate_view
 from pydantic import ConfigDict, Field, StrictFloat, StringConstraints
 from pydantic.alias_generators import to_camel
-from typing_extensions import TypedDict
 
 from accounts.member import member
 from accounts.models import Scope

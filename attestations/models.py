@@ -34,7 +34,7 @@ VISIBLE = Q(withdrawn_at=None, hidden_at=None, author__suspended_at=None)
 
 
 class NoteQuerySet(models.QuerySet["Note"]):
-    def visible(self) -> "NoteQuerySet":
+    def visible(self) -> NoteQuerySet:
         return self.filter(VISIBLE)
 
 

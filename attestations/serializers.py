@@ -1,9 +1,7 @@
 """Notes as the API gives them."""
 
 from datetime import datetime
-from typing import Any
-
-from typing_extensions import TypedDict
+from typing import Any, TypedDict
 
 from attestations.agreement import ratio_to_claim
 from attestations.models import Mismatch, Note, NoteType

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import TypedDict
 from uuid import UUID
 
 from django.db.models import QuerySet
-from typing_extensions import TypedDict
 
 from attestations.models import Mismatch, Note, NoteType
 from backplane.prepared import prepared

@@ -34,7 +34,7 @@ def _embedded_files(text: str) -> list[tuple[str, str]]:
         if "reference" in document:
             return [("the reference", str(document["reference"]))]
         return [(file["path"], str(file["content"])) for file in document["sources"]]
-    except (orjson.JSONDecodeError, KeyError, TypeError):
+    except orjson.JSONDecodeError, KeyError, TypeError:
         return []
 
 

@@ -1,13 +1,12 @@
 """Reruns in the public API."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 from uuid import UUID
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Router, Status
-from typing_extensions import TypedDict
 
 from accounts.member import member
 from accounts.models import Scope

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import timedelta
+from uuid import uuid7
 
 from django.conf import settings
 from django.db import models
@@ -7,7 +8,6 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import User
-from backplane.ids import uuid7
 from backplane.links import url_for
 from backplane.shown_on import EVERY_PAGE, CachedPages
 from backplane.stamps import CATALOG
@@ -19,16 +19,16 @@ LEASE = timedelta(seconds=60)
 
 
 class RunnerQuerySet(models.QuerySet["Runner"]):
-    def trusted(self) -> "RunnerQuerySet":
+    def trusted(self) -> RunnerQuerySet:
         return self.filter(registered_at__isnull=False, revoked_at=None)
 
-    def serving(self, hardware: str) -> "RunnerQuerySet":
+    def serving(self, hardware: str) -> RunnerQuerySet:
         return self.trusted().filter(hardware=hardware, paused=False)
 
-    def online(self) -> "RunnerQuerySet":
+    def online(self) -> RunnerQuerySet:
         return self.trusted().filter(paused=False, seen_at__gt=timezone.now() - LEASE)
 
-    def idle(self) -> "RunnerQuerySet":
+    def idle(self) -> RunnerQuerySet:
         busy = Rerun.objects.filter(state=State.RUNNING).values("runner")
         return self.online().exclude(pk__in=busy)
 
@@ -88,14 +88,14 @@ _HAS_LEASE = Q(runner__isnull=False, leased_until__isnull=False) & ~Q(nonce="")
 
 
 class RerunQuerySet(models.QuerySet["Rerun"]):
-    def open(self) -> "RerunQuerySet":
+    def open(self) -> RerunQuerySet:
         return self.filter(ended_at=None)
 
-    def in_queue_order(self) -> "RerunQuerySet":
+    def in_queue_order(self) -> RerunQuerySet:
         """What people asked for goes before what the index queued itself."""
         return self.order_by("-asked_for", "id")
 
-    def with_claims(self) -> "RerunQuerySet":
+    def with_claims(self) -> RerunQuerySet:
         """With what a list shows of each: its runner, its verdict, and its run's title and standing."""
         titles = ("run__group__operation", "run__group__gpu", "run__implementation", "run__standing")
         manifests = ("run__text", "run__group__operation__text", "run__implementation__text")

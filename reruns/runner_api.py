@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 from uuid import UUID
 
 import orjson
@@ -13,7 +13,6 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
 from backplane.refusal import Refusal
 from kernelindex_kit.records.errors import RecordError

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 import orjson
 from pydantic import TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from accounts.decisions import decisions_on
 from kernelindex_kit.records.errors import Problem, RecordError

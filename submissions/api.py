@@ -1,13 +1,13 @@
 """Submitting by token, as CI does."""
 
 from collections.abc import Iterator
+from typing import TypedDict
 from uuid import UUID
 
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Router, Schema, Status, UploadedFile
-from typing_extensions import TypedDict
 
 from accounts.member import member
 from accounts.models import Scope

@@ -117,7 +117,7 @@ class SubmissionForm(forms.ModelForm):  # type: ignore[type-arg]
             self.add_error(None, "Choose a file or paste one.")
         return self.cleaned_data
 
-    def _keep(self, upload: "UploadedFile[bytes]", *, repeated: bool) -> None:
+    def _keep(self, upload: UploadedFile[bytes], *, repeated: bool) -> None:
         name = str(upload.name)
         _PLAIN_NAME(name)
         if len(name.encode()) > _LONGEST_NAME_BYTES:

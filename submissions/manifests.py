@@ -7,7 +7,7 @@ from kernelindex_kit.policy import sources
 from kernelindex_kit.policy.sameness import native_source
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.errors import Problem
-from kernelindex_kit.records.manifest import IMPLEMENTATION, RUN, Manifest, ManifestRole, Spec
+from kernelindex_kit.records.manifest import IMPLEMENTATION, RUN, Manifest, ManifestRole
 from runs.models import Implementation, Operation, Workload
 from runs.publishing.admission import problems_of
 from runs.publishing.entries import missing_operation
@@ -93,7 +93,7 @@ class KnownManifests:
         return replace(bundle, implementation=implementation, run=_without_authors(RUN, run))
 
 
-def _without_authors(role: ManifestRole[Spec], manifest: Manifest[Spec]) -> Manifest[Spec]:
+def _without_authors[Spec](role: ManifestRole[Spec], manifest: Manifest[Spec]) -> Manifest[Spec]:
     """Nobody has checked who a submission says its authors are, so their names become a label."""
     if "authors" not in manifest.metadata:
         return manifest

@@ -1,9 +1,7 @@
 """What a submission would publish, and where each run would rank."""
 
 from collections.abc import Mapping
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from kernelindex_kit.importers.columns import Column
 from kernelindex_kit.policy import naming

@@ -10,7 +10,8 @@ register = template.Library()
 
 @register.inclusion_tag("accounts/printed_mail_notice.html")
 def printed_mail_notice() -> dict[str, bool]:
-    return {"mail_is_printed": settings.EMAIL_BACKEND.endswith(".console.EmailBackend")}
+    backend = settings.MAILERS["default"]["BACKEND"]
+    return {"mail_is_printed": backend.endswith(".console.EmailBackend")}
 
 
 @register.filter

@@ -2,13 +2,12 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any, cast
+from typing import Any, TypedDict, cast
 from uuid import UUID
 
 from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
-from typing_extensions import TypedDict
 
 from attestations.serializers import Attestation, attestations_of
 from attestations.tally import AttestationTally

@@ -1,11 +1,10 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 from uuid import UUID
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema
 from ninja.decorators import decorate_view
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from backplane.links import absolute
 from backplane.stamps import cacheable

@@ -112,7 +112,5 @@ CELERY_BEAT_SCHEDULE = {
 # Sources that are synced daily. None by default: an index touches no network unless asked to.
 SYNC_SOURCES: list[str] = env.list("KERNELINDEX_SYNC", default=[])
 
-globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "consolemail://"))
-EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("KERNELINDEX_FROM_EMAIL", f"KernelIndex <index@{_HOST if PRODUCTION else 'localhost'}>")
 ADMIN_EMAIL = env.str("KERNELINDEX_ADMIN_EMAIL", f"admin@{_HOST if PRODUCTION else 'localhost'}")

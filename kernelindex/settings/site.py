@@ -1,5 +1,7 @@
 """What is the same in every deployment."""
 
+from django.utils.csp import CSP
+
 from kernelindex.settings.deployment import CONTENT_DIR, DATA_DIR, LOG_LEVEL, PRODUCTION
 
 INSTALLED_APPS = [
@@ -32,7 +34,7 @@ MIDDLEWARE = [
     "kernelindex.proxies.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "kernelindex.second_click.SecondClickMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -67,7 +69,6 @@ TEMPLATES = [
     }
 ]
 CSRF_FAILURE_VIEW = "kernelindex.errors.csrf_failure"
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "kernelindex.formats"
@@ -78,9 +79,7 @@ STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
 }
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {"default-src": ["'self'"], "base-uri": ["'none'"], "frame-ancestors": ["'none'"]}
-}
+SECURE_CSP = {"default-src": [CSP.SELF], "base-uri": [CSP.NONE], "frame-ancestors": [CSP.NONE]}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

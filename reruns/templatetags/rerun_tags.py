@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from backplane.templating import render_cached
 from django import template
 from django.utils.safestring import SafeString
 
+from backplane.templating import render_cached
 from reruns.evidence import own_cases_of
 from reruns.models import Rerun
 from reruns.section import section_of

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
-from uuid import UUID
+from uuid import UUID, uuid7
 
 from django.db import models
 from django.utils import timezone
 
-from backplane.ids import uuid7
 from kernelindex_kit.policy.sameness import is_kernelbench, native_source
 from kernelindex_kit.policy.sources import DIRECT, known_source
 from kernelindex_kit.records.bundle import Bundle

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
-from uuid import UUID
+from uuid import UUID, uuid7
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from backplane.ids import uuid7
 from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.policy.assessment import RunFacts
 from kernelindex_kit.policy.comparison import comparison_key, correctness_key, primary_measurement

@@ -8,6 +8,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 import httpx
 import pytest
 from django.contrib.sessions.models import Session
+from django.core.mail import mailers
 from django.db import connection, transaction
 from django.utils import timezone
 
@@ -15,6 +16,7 @@ from accounts.delivery import MOST_ATTEMPTS, send_due_mail
 from accounts.mail import queue_mail
 from accounts.models import Mail, Spending
 from accounts.tasks import tidy
+from kernelindex.settings.mail import mailer_for
 from tests.records import PASSWORD, make_user
 from tests.servers import free_port, wait_for
 
@@ -47,12 +49,12 @@ class Conversation(StreamRequestHandler):
 @pytest.fixture
 def smtp(settings):
     """Down until it is called. The call gives the list of messages received."""
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
+    port = free_port()
+    settings.MAILERS = {"default": mailer_for(f"smtp://127.0.0.1:{port}")}
     servers = []
 
     def start():
-        servers.append(server := ThreadingTCPServer((settings.EMAIL_HOST, settings.EMAIL_PORT), Conversation))
+        servers.append(server := ThreadingTCPServer(("127.0.0.1", port), Conversation))
         server.received = []
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         return server.received
@@ -61,6 +63,29 @@ def smtp(settings):
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+def smtp_options(settings):
+    return settings.MAILERS["default"]["OPTIONS"]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "use_tls", "use_ssl"), [("smtp", False, False), ("smtp+tls", True, False), ("smtp+ssl", False, True)]
+)
+def test_the_email_url_says_how_to_reach_the_server(settings, scheme, use_tls, use_ssl):
+    settings.MAILERS = {"default": mailer_for(f"{scheme}://ada:p%40ss@127.0.0.1:2525")}
+    server = mailers.default
+    assert (server.host, server.port) == ("127.0.0.1", 2525)
+    assert (server.username, server.password) == ("ada", "p@ss")
+    assert (server.use_tls, server.use_ssl) == (use_tls, use_ssl)
+
+
+def test_the_email_url_can_name_a_folder(user, settings, tmp_path):
+    settings.MAILERS = {"default": mailer_for(f"filemail:///{tmp_path}")}
+    queue_mail(user=user, subject="Hello", body="Hello")
+    send_due_mail()
+    [file] = tmp_path.iterdir()
+    assert "Subject: [KernelIndex] Hello" in file.read_text()
 
 
 def test_with_smtp_down_signing_up_works_and_the_mail_goes_out_later(client, db, smtp):
@@ -87,7 +112,7 @@ print(client.session.session_key, note.pk, note.run_id)
 
 @pytest.mark.usefixtures("migrated_index")
 def test_a_real_index_takes_posts_with_smtp_and_redis_down_and_mails_afterwards(index, settings, smtp):
-    index.env["EMAIL_URL"] = f"smtp://127.0.0.1:{settings.EMAIL_PORT}"
+    index.env["EMAIL_URL"] = f"smtp://127.0.0.1:{smtp_options(settings)['port']}"
     session, note, run = index.start().shell(TWO_MEMBERS).split()
     with httpx.Client(base_url=index.url, cookies={"sessionid": session}, timeout=20) as grace:
         grace.get(f"/runs/{run}")
@@ -135,7 +160,7 @@ def test_a_refused_message_holds_up_no_other_and_is_tried_again_only_if_that_may
 
 
 def test_a_server_that_is_slow_to_answer_gets_a_message_once(db, smtp, settings):
-    settings.EMAIL_TIMEOUT = 1
+    smtp_options(settings)["timeout"] = 1
     received = smtp()
     queue_mail(user=make_user("slow"), subject="Hello", body="Hello")
     for _ in range(3):
@@ -144,7 +169,7 @@ def test_a_server_that_is_slow_to_answer_gets_a_message_once(db, smtp, settings)
 
 
 def test_a_message_that_a_stalled_server_was_never_given_waits(db, smtp, settings):
-    settings.EMAIL_TIMEOUT = 0.2
+    smtp_options(settings)["timeout"] = 0.2
     smtp()
     queue_mail(user=make_user("stalled"), subject="Hello", body="Hello")
     sweep()

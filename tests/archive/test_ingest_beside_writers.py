@@ -3,6 +3,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from uuid import uuid7
 
 import pytest
 from django.core.management import call_command
@@ -11,7 +12,6 @@ from django.test.utils import CaptureQueriesContext
 
 from archive.auditing import Audit
 from archive.ingesting import ingest
-from backplane.ids import uuid7
 from kernelindex_kit.importers.reading import Reading
 from kernelindex_kit.records.bundle import History
 from kernelindex_kit.records.errors import RecordError

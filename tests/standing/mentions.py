@@ -15,7 +15,7 @@ _POINTERS = {"instead", "supersededBy", "winner"}
 class Element:
     tag: str
     attributes: dict
-    parent: "Element | None"
+    parent: Element | None
     children: list = field(default_factory=list)
 
     @property

@@ -1,10 +1,9 @@
 """The rows of a catalog export, by table. Only the fields that are read are listed."""
 
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 from uuid import UUID
 
 from pydantic import AwareDatetime, Field, StringConstraints
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.values import NAME, NO_NUL, Digest, Name, Size, Slug, Text100, Text200, Text2000, Token
 

@@ -4,10 +4,9 @@ import ast
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, TypedDict
 
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
 from kernelindex_kit.importers.arithmetic import evaluate
 from kernelindex_kit.importers.families import family_of

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from kernelindex_kit.importers.columns import Column
 from kernelindex_kit.importers.documents import LocatedDocument
@@ -17,8 +17,6 @@ from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.entries import Record
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.validation import MOST_PROBLEMS
-
-Row = TypeVar("Row")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +69,7 @@ class SequenceImporter:
 Importer = TableImporter | ReportImporter | SequenceImporter
 
 
-def convert_rows(
+def convert_rows[Row](
     rows: Iterable[tuple[int | str | None, Row]], convert: Callable[[Row], Bundle | str], skipped: Counter[str]
 ) -> Iterator[Bundle]:
     """Each row comes with its line number or its field path, which errors then name.

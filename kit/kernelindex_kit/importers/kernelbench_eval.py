@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import BeforeValidator, TypeAdapter
-from typing_extensions import TypedDict
 
 from kernelindex_kit.importers.importer import InputFile, ReportImporter, convert_rows
 from kernelindex_kit.importers.kernelbench_checkout import NO_CHECKOUT, REPOSITORY, Checkout

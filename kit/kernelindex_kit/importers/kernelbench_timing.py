@@ -1,9 +1,7 @@
 """The statistics of a timing, as KernelBench writes them for its baselines and its evaluations alike."""
 
 import math
-from typing import Any, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from kernelindex_kit.importers.results import confidence95, whole_nanoseconds
 from kernelindex_kit.records.values import Count, Magnitude, Positive, Text200

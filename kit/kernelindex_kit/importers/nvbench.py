@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter
-from typing_extensions import TypedDict
 
 from kernelindex_kit.importers.importer import InputFile, ReportImporter, convert_rows
 from kernelindex_kit.importers.name_only import named_case, named_implementation, named_operation

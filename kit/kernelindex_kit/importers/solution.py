@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import Field, TypeAdapter
-from typing_extensions import TypedDict
 
 from kernelindex_kit.importers.definition import described, json_file
 from kernelindex_kit.importers.entry_point import takes_destinations

@@ -4,10 +4,9 @@ import datetime
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NotRequired, cast, get_args
+from typing import Any, NotRequired, TypedDict, cast, get_args
 
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
 from kernelindex_kit.importers.dates import instant
 from kernelindex_kit.importers.documents import LocatedDocument

@@ -140,7 +140,7 @@ class _RoleGuess:
         return _result(title)
 
     def _is_placed_as_a_result(self) -> bool:
-        """People add their own columns position the end, and do not write them as Triton does."""
+        """People add their own columns at the end, and do not write them as Triton does."""
         is_the_only_one = all(
             column.role in (ColumnRole.X, ColumnRole.NAME, ColumnRole.IGNORE) for column in self.before
         )

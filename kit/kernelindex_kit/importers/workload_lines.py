@@ -1,10 +1,9 @@
 """One line of a FlashInfer-Bench or SOL-ExecBench workload file: the sizes, inputs and tolerances of one case."""
 
 from collections.abc import Mapping
-from typing import Any, NotRequired, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records import names
 from kernelindex_kit.records.conventions import INPUT_FILES

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 from uuid import UUID
 
 from pydantic import StringConstraints, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.errors import Problem, RecordError

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle
@@ -103,8 +103,5 @@ Record = (
 )
 
 
-Kind = TypeVar("Kind")
-
-
-def records_of(kind: type[Kind], records: list[Record]) -> list[Kind]:
+def records_of[Kind](kind: type[Kind], records: list[Record]) -> list[Kind]:
     return [record for record in records if isinstance(record, kind)]

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypedDict
 
 import orjson
 from pydantic import StringConstraints, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle, parse_bundle
@@ -20,8 +19,6 @@ from kernelindex_kit.records.kinds.run import BenchmarkRun
 from kernelindex_kit.records.kinds.workload import WorkloadSpec
 from kernelindex_kit.records.manifest import Manifest
 from kernelindex_kit.records.validation import STRICT, validate
-
-T = TypeVar("T")
 
 # The name of the Celery task that wakes a runner.
 RUN_JOB = "runner.run_job"
@@ -105,7 +102,7 @@ def parse_job(document: Any) -> Job:
     return Job(job["id"], job["nonce"], job["trusted"], parse_claim(job["claim"]))
 
 
-def read_file(path: Path, parse: Callable[[Any], T]) -> T:
+def read_file[T](path: Path, parse: Callable[[Any], T]) -> T:
     """A job file or a result file. Whatever is wrong with it is a `RecordError` with its name."""
     try:
         return parse(orjson.loads(path.read_text(encoding="utf-8-sig")))

@@ -1,11 +1,10 @@
 """A checked manifest with its digest and canonical text."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal, TypedDict
 
 import orjson
 from pydantic import TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.digests import canonical_json, text_digest
 from kernelindex_kit.records.errors import Problem, RecordError, field_path
@@ -21,12 +20,9 @@ from kernelindex_kit.records.validation import STRICT, validate
 
 API_VERSION = "kernelindex.dev/v1alpha1"
 
-Spec = TypeVar("Spec")
-Spec_co = TypeVar("Spec_co", covariant=True)
-
 
 @with_config(STRICT)
-class _Document(TypedDict, Generic[Spec]):
+class _Document[Spec](TypedDict):
     apiVersion: Literal["kernelindex.dev/v1alpha1"]
     kind: str
     metadata: Metadata
@@ -34,12 +30,12 @@ class _Document(TypedDict, Generic[Spec]):
 
 
 @dataclass(frozen=True, slots=True)
-class Manifest(Generic[Spec_co]):
+class Manifest[Spec]:
     """Make one with a role's `parse` or `build`. The digest covers the kind and the spec, and not the metadata."""
 
     kind: str
     metadata: Metadata
-    spec: Spec_co
+    spec: Spec
     digest: str
     text: str
 
@@ -63,7 +59,7 @@ class Manifest(Generic[Spec_co]):
         return " ".join(self.metadata.get("title", "").split()) or self.metadata["name"]
 
 
-class ManifestRole(Generic[Spec]):
+class ManifestRole[Spec]:
     """A place in a bundle, and the manifest kinds that may fill it."""
 
     def __init__(self, name: str, *specs: type) -> None:

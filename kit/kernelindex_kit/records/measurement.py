@@ -1,9 +1,8 @@
 """What the harness saw. A runner signs it, and the index makes a run of it."""
 
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol

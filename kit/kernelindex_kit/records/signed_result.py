@@ -1,11 +1,10 @@
 """What a runner hands back. It holds the claim too, so anyone can derive the verdict from this one file."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import StringConstraints, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.digests import canonical_json
 from kernelindex_kit.records.errors import Problem, RecordError

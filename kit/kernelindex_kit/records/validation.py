@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from kernelindex_kit.records.errors import Problem, RecordError, field_path
 from kernelindex_kit.records.values import LARGEST, PATTERN_MEANINGS
-
-T = TypeVar("T")
 
 STRICT = ConfigDict(extra="forbid", strict=True, defer_build=True)
 MOST_PROBLEMS = 20
@@ -25,7 +23,7 @@ _CAUSES = {
 _NOT_FIELDS = ("constrained-int", "constrained-str", "[key]")
 
 
-def validate(adapter: TypeAdapter[T], value: Any, path: str = "") -> T:
+def validate[T](adapter: TypeAdapter[T], value: Any, path: str = "") -> T:
     try:
         return adapter.validate_python(value)
     except ValidationError as error:

@@ -64,7 +64,7 @@ def test_text_and_digest_are_those_of_the_canonical_document():
         ("run.metadata.title", "x" * 201, "must have at most 200 characters"),
         ("run.spec.sourceNative.metrics.mean_ms", float("nan"), "not NaN or Infinity"),
         ("run.spec.observedAt", "2026-03-05T08:38:15+01:00", "UTC instant"),
-        ("run.spec.observedAt", "2026-02-30T08:38:15Z", "out of range"),
+        ("run.spec.observedAt", "2026-02-30T08:38:15Z", "range"),
         ("run.metadata.title", "a\0b", "NUL"),
         ("run.metadata.title", "\ud800", "not valid Unicode"),
         ("run.spec.protocolDigest", "sha256:" + "0" * 64, "but the BenchmarkProtocol in this bundle is"),

@@ -1,6 +1,7 @@
+from uuid import uuid7
+
 import pytest
 
-from backplane.ids import uuid7
 from runs.models import Run
 from runs.publishing.publish import publish
 from tests.records import make_bundle

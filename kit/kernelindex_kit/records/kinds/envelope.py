@@ -1,8 +1,6 @@
 """What every kind shares."""
 
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from kernelindex_kit.records.values import Digest, Name, Text100, Text200, Text2000, Token
 

@@ -1,8 +1,6 @@
 """The hardware and software that a run was measured on."""
 
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from kernelindex_kit.records.values import (
     Count,

@@ -1,8 +1,6 @@
 """One revision of the code that computes an operation."""
 
-from typing import Annotated, Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from kernelindex_kit.records.values import (
     AS_SET,

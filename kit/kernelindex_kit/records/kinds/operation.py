@@ -1,9 +1,8 @@
 """What is computed."""
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from pydantic import Field, StringConstraints
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.kinds.envelope import ArtifactRef
 from kernelindex_kit.records.values import (

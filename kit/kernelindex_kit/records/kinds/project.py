@@ -1,8 +1,6 @@
 """Who makes an implementation."""
 
-from typing import Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from kernelindex_kit.records.values import (
     Text200,

@@ -1,8 +1,6 @@
 """How a run was timed and checked."""
 
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from kernelindex_kit.records.values import (
     Commit,

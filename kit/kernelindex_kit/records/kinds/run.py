@@ -1,8 +1,6 @@
 """One measurement of an implementation on a workload."""
 
-from typing import Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from kernelindex_kit.records.kinds.envelope import ArtifactRef
 from kernelindex_kit.records.values import (

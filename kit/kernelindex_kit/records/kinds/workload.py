@@ -1,9 +1,8 @@
 """The sizes and data that an operation is measured on: one case, or a suite of them."""
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from kernelindex_kit.records.kinds.envelope import ArtifactRef
 from kernelindex_kit.records.values import (
