@@ -62,12 +62,13 @@ _COLUMN_OF_FIELD = {
     "distinction": "group__distinction",
 }
 _GROUP_FILTERS = {"gpu", "dtype"}
+# Not `__in`: one word can stand for any number of names, and `prepared` would refuse a name that looks like a time.
 _RUN_FILTERS = {
-    "source": "source__in",
-    "author": "implementation__project__in",
-    "implementation": "implementation__title__in",
-    "license": "implementation__license__in",
-    "language": "implementation__language__in",
+    "source": "source__among",
+    "author": "implementation__project__among",
+    "implementation": "implementation__title__among",
+    "license": "implementation__license__among",
+    "language": "implementation__language__among",
 }
 
 
@@ -93,7 +94,7 @@ def listings_with_a_run(numbers: Collection[int], filters: Filters) -> set[int]:
     """Those of these listings in whose operation one and the same run passes every filter."""
     groups = Group.objects.filter(Exists(_passing(filters)))
     if "gpu" in filters:
-        groups = groups.filter(gpu__in=filters["gpu"])
+        groups = groups.filter(gpu__among=filters["gpu"])
     if "dtype" not in filters:
         listings = Listing.objects.filter(Exists(groups.filter(operation=OuterRef("operation"))), number__among=numbers)
         return set(listings.values_list("number", flat=True))

@@ -112,9 +112,9 @@ def test_a_run_published_while_search_is_rebuilt_stays_findable(runs, monkeypatc
     read = rebuilding._postings
 
     def read_and_then_publish(numbers):
-        holders = read(numbers)
+        postings = read(numbers)
         make_run("late", author="Edsger")
-        return holders
+        return postings
 
     monkeypatch.setattr(rebuilding, "_postings", read_and_then_publish)
     call_command("rederive")
