@@ -4,6 +4,7 @@ They follow from each model's `shown_on`. `migrate` creates those that are missi
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -48,20 +49,32 @@ def tables_lacking_stamp_triggers() -> list[str]:
     return sorted({trigger.table for trigger in _wanted() if trigger.name not in working})
 
 
-@transaction.atomic
 def install_stamp_triggers() -> None:
+    """Safe while the index is served: it holds the lock of one table at a time, and takes the catalog's first."""
     missing = {trigger.name: trigger for trigger in _wanted()}
+    unwanted_by_table = defaultdict(list)
     for name, table, enabled in _installed():
         if enabled and name in missing:
             del missing[name]
         else:
-            _drop(name, table)
-    with connection.cursor() as cursor:
-        for name, trigger in missing.items():
-            cursor.execute(f"CREATE TRIGGER {name} {trigger.definition}")
-    if missing:
-        # Nothing has told of what was written without them.
+            unwanted_by_table[table].append(name)
+    missing_by_table = defaultdict(list)
+    for trigger in missing.values():
+        missing_by_table[trigger.table].append(trigger)
+    for table in sorted(unwanted_by_table.keys() | missing_by_table.keys()):
+        _replace(table, old_names=unwanted_by_table[table], new=missing_by_table[table])
+
+
+@transaction.atomic
+def _replace(table: str, *, old_names: list[str], new: list[StampTrigger]) -> None:
+    if new:
+        # Nothing has told of what was written without them. This also takes the catalog's lock.
         mark_stale(CATALOG)
+    for name in old_names:
+        _drop(name, table)
+    with connection.cursor() as cursor:
+        for trigger in new:
+            cursor.execute(f"CREATE TRIGGER {trigger.name} {trigger.definition}")
 
 
 def drop_stamp_triggers_on_columns() -> None:

@@ -14,11 +14,11 @@ _POLL_SECONDS = 0.05
 def yield_to_waiting_writers() -> None:
     """Call it between transactions. It returns at once unless someone waits."""
     deadline = time.monotonic() + LONGEST_PAUSE_SECONDS
-    while _has_waiting_writers() and time.monotonic() < deadline:
+    while has_waiting_writers() and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
 
 
-def _has_waiting_writers() -> bool:
+def has_waiting_writers() -> bool:
     if connection.vendor == "sqlite":
         return bool(cast(Any, connection).has_waiting_writers())
     with connection.cursor() as cursor:

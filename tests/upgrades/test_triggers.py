@@ -1,8 +1,19 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection, models, transaction
 
+from accounts.models import User
+from backplane.stamp_triggers import (
+    drop_stamp_triggers_on_columns,
+    install_stamp_triggers,
+    tables_lacking_stamp_triggers,
+)
+from backplane.waiting_writers import has_waiting_writers
 from runs.models import Protocol, Run
+from runs.publishing.lock import catalog_lock
 from tests.records import make_run
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -55,3 +66,29 @@ def lose_a_trigger():
             cursor.execute("ALTER TABLE runs_run DISABLE TRIGGER kept")
         else:
             cursor.execute("DROP TRIGGER runs_run_kept")
+
+
+def on_its_own_connection(function):
+    try:
+        return function()
+    finally:
+        connection.close()
+
+
+def wait_for_a_waiting_writer():
+    deadline = time.monotonic() + 30
+    while not has_waiting_writers():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_putting_triggers_back_does_not_deadlock_with_a_writer_of_the_catalog():
+    make_run()
+    drop_stamp_triggers_on_columns()
+    with ThreadPoolExecutor(2) as pool, catalog_lock():
+        installing = pool.submit(on_its_own_connection, install_stamp_triggers)
+        pool.submit(on_its_own_connection, wait_for_a_waiting_writer).result()
+        # On PostgreSQL, creating this table's trigger keeps its writers out.
+        User.objects.update(suspended_at=None)
+    installing.result()
+    assert tables_lacking_stamp_triggers() == []
