@@ -31,7 +31,7 @@ def unfollow(*, user: User, target: Run | Operation) -> None:
 def tell_followers(*, run: Run, subject: str, body: str, but: Collection[int] = ()) -> None:
     """One mail to each follower, apart from the users in `but`, who hear of it another way."""
     followed = defaultdict(set)
-    for each in _follows_covering(run).exclude(user__in=but).select_related("user").order_by("pk"):
+    for each in _follows_covering(run).exclude(user__among=but).select_related("user").order_by("pk"):
         followed[each.user].add("this run" if each.run_id else "this run’s operation")
     mails = []
     for user, causes in followed.items():

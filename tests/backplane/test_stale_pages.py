@@ -9,19 +9,23 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from accounts.models import User
-from attestations.models import Note
-from attestations.notes import flag_note, post_attestation
+from attestations.models import Category, Note
+from attestations.notes import flag_note, post_attestation, post_reply, withdraw_note
+from attestations.reports import file_report
 from backplane import bulk
 from backplane.locks import lock_scopes
 from backplane.shown_on import check_declarations
 from backplane.stamp_triggers import install_stamp_triggers, tables_lacking_stamp_triggers
 from backplane.stamps import CATALOG, read_stamps
 from kernelindex.schema import is_migrated
-from reruns.leases import record_heartbeat
+from reruns.leases import claim_job, fail_job, record_heartbeat
 from reruns.models import Rerun, Runner
+from reruns.requesting import request_rerun
 from runs.models import Attachment, Gpu, Project, Run
 from runs.publishing.lock import catalog_lock
 from submissions.models import Submission
+from submissions.review import decline_submission, reopen_submission
+from submissions.sending import withdraw_submission
 from tests.cached_reads import StalePageRisk
 from tests.records import make_bundle, make_run
 from tests.reruns.fleet import make_runner, publish_claim, start_job
@@ -165,6 +169,26 @@ def test_what_no_cached_page_shows_leaves_the_stamps_alone(client, user, admin):
     Run.objects.filter(caveat="no run has this").update(caveat="")
 
     assert read_stamps(CATALOG, run.scope) == before
+
+
+def test_members_and_runners_at_work_never_need_the_catalogs_stamp(user, admin):
+    """On PostgreSQL, a write that renewed it would wait behind every publication."""
+    run, runner = publish_claim(), make_runner()
+    before = read_stamps(CATALOG)
+
+    note = post_attestation(run=run, author=user, type="environment_note", body="Needs 580")
+    post_reply(parent=note, author=admin, body="So it does")
+    withdraw_note(note=note, author=user)
+    file_report(run=run, reporter=user, category=Category.values[0], body="The timer is wrong.")
+    rerun = request_rerun(run=run, user=user)
+    job = claim_job(rerun=rerun, runner=runner)
+    fail_job(rerun=rerun, runner=runner, nonce=job.nonce, reason="Out of disk")
+    submission = make_submission(user, make_bundle())
+    decline_submission(submission=submission, actor=admin, reason="No logs")
+    reopen_submission(submission=submission, actor=admin, reason="They came by mail")
+    withdraw_submission(submission=submission, user=user)
+
+    assert read_stamps(CATALOG) == before
 
 
 def test_a_lock_makes_nothing_stale():

@@ -156,6 +156,8 @@ def test_a_backup_restores_into_a_new_index_and_never_over_one(index, tmp_path_f
         subprocess.run([*restored.command, *restore], env=restored.env, input=backup.read_bytes(), check=True)
         assert restored.shell(contents) == index.shell(contents)
         assert "are permanent" in restored.manage("shell", "-c", "Run.objects.update(text='')", check=False).stderr
+        stamp = "Stamp.objects.get(scope='catalog').value"
+        assert restored.shell(f"old = {stamp}; Project.objects.update(name='New'); print({stamp} != old)") == "True"
 
 
 @pytest.mark.parametrize("path", [RUN, "/api/v1" + RUN, "/readyz"])
