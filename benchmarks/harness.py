@@ -55,8 +55,8 @@ def meets_targets(host: Host, problems: list[Path]) -> bool:
 
 def main(checkout: Path | None) -> bool:
     machine = Machine(device_name(Machine()))
-    # With no spare processes, each wall time is that of a single job.
-    host = Host(machine, Batch(most_spares=0), deadline=time.monotonic() + 3600)
+    # Without reuse, each wall time is that of a single job.
+    host = Host(machine, Batch(reuse=False), deadline=time.monotonic() + 3600)
     print(card_of(describe_environment(machine)["hardware"]).name, end="\n\n")
     with tempfile.TemporaryDirectory() as folder:
         problems = write_examples(host, Path(folder))

@@ -1,72 +1,81 @@
-"""Measuring one task, or many in turn. Every task gets new processes in new sandboxes."""
+"""Measuring one task, or many in turn."""
 
-import os
-from collections import deque
+import tempfile
 from contextlib import closing
 from functools import cached_property
 
 from kernelindex_kit.harness.job import Job, job_of
+from kernelindex_kit.harness.launcher import Launcher
+from kernelindex_kit.harness.messages import Order
 from kernelindex_kit.harness.processes import Processes
-from kernelindex_kit.harness.sandbox import sandbox_command, sandbox_problem
+from kernelindex_kit.harness.sandbox import can_isolate_jobs, sandbox_command, sandbox_problem, visible_paths
 from kernelindex_kit.harness.supervisor import supervise
 from kernelindex_kit.harness.task import RunnerTrouble, Task
 from kernelindex_kit.records.measurement import Measurement
 
-_MOST_SPARES = 3
-# A pair of processes uses two cores while it starts, and as many are left free for each.
-_CORES_PER_PAIR = 4
-
 
 def measure(task: Task) -> Measurement:
     """Raises `RunnerTrouble` or `Cancelled`. Whatever the kernel does wrong is a status in the measurement."""
-    with closing(Batch(most_spares=0)) as batch:
+    with closing(Batch(reuse=False)) as batch:
         return batch.measure(task)
 
 
 class Batch:
-    """Loading PyTorch takes seconds, so the next tasks' processes start while the GPU works on this one.
+    """Loading PyTorch takes seconds, so two launchers load it once, and fork each task's judge and candidate.
 
-    These spares hold no job and no CUDA context until their turn. `close` ends those that were not needed.
+    A task then gets namespaces of its own inside the launcher's sandbox. Where the machine does not allow those, or
+    without `reuse`, every task gets new launchers in new sandboxes.
     """
 
-    def __init__(self, most_spares: int = _MOST_SPARES) -> None:
-        self._most_spares = most_spares
-        self._spares: deque[Processes] = deque()
+    def __init__(self, *, reuse: bool = True) -> None:
+        self._reuse = reuse
+        self._launchers: list[Launcher] = []
+        # The command that confines the launchers. It is empty when nothing does.
+        self._sandbox: list[str] = []
 
     def measure(self, task: Task) -> Measurement:
         job = job_of(task)
         sandbox = self._sandbox_for(task, job)
-        with closing(self._take_processes(sandbox)) as processes:
-            while len(self._spares) < self._spares_beside(job):
-                self._spares.append(Processes(sandbox))
-            return supervise(task, job, processes)
+        may_be_reused = self._isolates_jobs if sandbox else self._reuse
+        with tempfile.TemporaryDirectory(prefix="kernelindex-", ignore_cleanup_errors=True) as folder:
+            order: Order = {"home": "/tmp" if sandbox else folder, "isolate_showing": None}
+            if sandbox and self._isolates_jobs:
+                order["isolate_showing"] = [str(path) for path in visible_paths()]
+            try:
+                with closing(Processes(job, order, *self._launchers_in(sandbox))) as processes:
+                    return supervise(task, job, processes, sandboxed=bool(sandbox))
+            finally:
+                if not (may_be_reused and self._launchers_are_ready()):
+                    self.close()
 
     def close(self) -> None:
-        while self._spares:
-            self._spares.pop().close()
+        while self._launchers:
+            self._launchers.pop().close()
 
     def _sandbox_for(self, task: Task, job: Job) -> list[str]:
         """Empty for trusted code that runs unconfined."""
         problem = self._sandbox_problem if task.sandbox else "it was turned off."
         if not problem:
-            return sandbox_command(hidden=task.hidden, gpu=job["device"] != "cpu")
+            return sandbox_command(hidden=task.hidden, gpu=job["device"] != "cpu", isolating=self._isolates_jobs)
         if not task.trusted:
             raise RunnerTrouble(f"Untrusted code needs the sandbox, but {problem}")
         return []
 
-    def _take_processes(self, sandbox: list[str]) -> Processes:
-        if self._spares and self._spares[0].sandbox == sandbox:
-            return self._spares.popleft()
-        self.close()
-        return Processes(sandbox)
+    def _launchers_in(self, sandbox: list[str]) -> list[Launcher]:
+        if sandbox != self._sandbox or not self._launchers_are_ready():
+            self.close()
+            self._sandbox = sandbox
+            for role in ("judge", "candidate"):
+                self._launchers.append(Launcher(role, sandbox))
+        return self._launchers
 
-    def _spares_beside(self, job: Job) -> int:
-        if job["device"] == "cpu":
-            # They would take the cores on which the kernel is being timed.
-            return 0
-        pairs = len(os.sched_getaffinity(0)) // _CORES_PER_PAIR
-        return min(pairs - 1, self._most_spares)
+    def _launchers_are_ready(self) -> bool:
+        return bool(self._launchers) and all(launcher.is_ready for launcher in self._launchers)
 
     @cached_property
     def _sandbox_problem(self) -> str:
         return sandbox_problem()
+
+    @cached_property
+    def _isolates_jobs(self) -> bool:
+        return self._reuse and can_isolate_jobs()

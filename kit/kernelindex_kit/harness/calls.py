@@ -11,9 +11,9 @@ from typing import Any
 import orjson
 import torch
 
-from kernelindex_kit.harness.child import LONGEST_MESSAGE
 from kernelindex_kit.harness.devices import Device
 from kernelindex_kit.harness.findings import Finding, failed, unproven
+from kernelindex_kit.harness.messages import LONGEST_MESSAGE
 from kernelindex_kit.harness.references import blaming_the_reference
 from kernelindex_kit.harness.task import RunnerTrouble
 from kernelindex_kit.harness.tensors import (
@@ -42,7 +42,8 @@ class Call:
 
 class Candidate:
     def __init__(self, channel: socket.socket, device: Device) -> None:
-        self._channel, self._device = channel, device
+        self._channel = channel
+        self._device = device
         # Until measured code is loaded, whatever goes wrong in that process is this machine's fault.
         self._loaded = False
 
@@ -65,15 +66,17 @@ class Candidate:
 
     def call(self, arguments: list[Any]) -> Call:
         """Every call is alike up to here. Only afterwards does the judge decide whether to check it."""
-        seed, secret = self._release(arguments), secrets.randbits(53)
+        seed = self._write_inputs(arguments)
+        secret = secrets.randbits(53)
         started = perf_counter_ns()
         reported = self._ask("time")
         digest = self._ask("probe", secret=secret)
         elapsed = perf_counter_ns() - started
-        return Call(arguments, seed, min(max(reported, 1), elapsed), elapsed, secret, digest)
+        possible = min(max(reported, 1), elapsed)
+        return Call(arguments, seed, possible, elapsed, secret, digest)
 
     def busy_time(self, arguments: list[Any], usual_ns: int) -> int:
-        self._release(arguments)
+        self._write_inputs(arguments)
         return max(int(self._ask("busy_time", usual_ns=usual_ns)), 0)
 
     def outputs(self, call: Call, like: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -98,8 +101,10 @@ class Candidate:
         pairs = zip(places, self._shared.inputs, strict=True)
         return {place for place, shared in pairs if not torch.equal(bits(shared), bits(call.arguments[place]))}
 
-    def _release(self, arguments: list[Any]) -> int:
-        tensors, seed = tensors_in(arguments), secrets.randbits(32)
+    def _write_inputs(self, arguments: list[Any]) -> int:
+        """Returns the seed under which the candidate will make the call."""
+        tensors = tensors_in(arguments)
+        seed = secrets.randbits(32)
         plain = [[] if isinstance(argument, torch.Tensor) else [argument] for argument in arguments]
         with blaming_the_reference():
             if [layout_of(tensor) for tensor in tensors] != self._layouts:
@@ -115,7 +120,8 @@ class Candidate:
         if len(described) != len(like):
             raise failed("incorrect_shape", f"It returned {len(described)} tensors; the reference, {len(like)}.")
         for given, expected in zip(described, like, strict=True):
-            shape, dtype = list(expected.shape), dtype_name(expected)
+            shape = list(expected.shape)
+            dtype = dtype_name(expected)
             match given:
                 case [other, _] if other != shape:
                     raise failed("incorrect_shape", f"An output has the shape {other}, not {shape}.")

@@ -13,30 +13,32 @@ from typing import Any
 import orjson
 import torch
 
-from kernelindex_kit.harness import child
 from kernelindex_kit.harness.devices import open_device
 from kernelindex_kit.harness.findings import is_trouble, summary
 from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.loading import adopt_weights, build_model, load_reference, load_source, seed_everything
+from kernelindex_kit.harness.messages import LONGEST_MESSAGE
 from kernelindex_kit.harness.signature import Signature
 from kernelindex_kit.harness.tensors import Layout, Shared, bytes_of, dtype_name, flatten, probe
 from kernelindex_kit.policy.runnable import COMPILE_OPTIONS, DESTINATION_PASSING
 
 # A real call leaves the caches cold and the judge's core asleep, and both slow the messages that follow it.
-_REHEARSAL_BYTES, _REHEARSAL_SECONDS = 64 << 20, 0.005
+_REHEARSAL_BYTES = 64 << 20
+_REHEARSAL_SECONDS = 0.005
 
 
 class NotPlainTensor(Exception):
     """A subclass could put its work off until it is read."""
 
 
-class Host:
+class CandidateServer:
     """Each public method is a request that the judge can make."""
 
     _kernel: Callable[..., Any]
 
     def __init__(self, job: Job) -> None:
-        self._job, self._device = job, open_device(job["device"], job["threads"])
+        self._job = job
+        self._device = open_device(job["device"], job["threads"])
         self._signature: Signature | None = None
         self._passes_destinations = False
 
@@ -66,8 +68,10 @@ class Host:
             self._signature = Signature(self._job, self._job["cases"][case])
             self._passes_destinations = entry["interface"] == DESTINATION_PASSING
             return True
-        problem, device = self._problem, self._device.torch_device
-        model = build_model(problem, getattr(self._source, entry["symbol"].removesuffix(".forward")), device)
+        problem = self._problem
+        device = self._device.torch_device
+        model_class = getattr(self._source, entry["symbol"].removesuffix(".forward"))
+        model = build_model(problem, model_class, device)
         weights_are_matched = True
         if adopt:
             weights_are_matched = adopt_weights(model, build_model(problem, problem.Model, device))
@@ -126,16 +130,16 @@ class Host:
         return self._problem if self._job["source"] == self._job["reference"] else load_source(self._job)
 
 
-def serve(host: Host, channel: socket.socket) -> None:
+def serve(server: CandidateServer, channel: socket.socket) -> None:
     while True:
-        message, descriptors, _, _ = socket.recv_fds(channel, child.LONGEST_MESSAGE, 1)
+        message, descriptors, _, _ = socket.recv_fds(channel, LONGEST_MESSAGE, 1)
         if not message:
             return
         nonce, request, arguments = orjson.loads(message)
         if descriptors:
             arguments["descriptor"] = descriptors[0]
         try:
-            answer = ["done", getattr(host, request)(**arguments)]
+            answer = ["done", getattr(server, request)(**arguments)]
         except NotPlainTensor as error:
             answer = ["subclass", str(error)]
         except Exception as error:
@@ -144,7 +148,6 @@ def serve(host: Host, channel: socket.socket) -> None:
         channel.send(orjson.dumps([nonce, *answer]))
 
 
-if __name__ == "__main__":
-    given, to_judge = child.start()
+def main(job: Job, channel: int) -> None:
     with suppress(ConnectionError):
-        serve(Host(given), to_judge)
+        serve(CandidateServer(job), socket.socket(fileno=channel))

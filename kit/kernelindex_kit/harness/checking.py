@@ -16,6 +16,7 @@ from kernelindex_kit.records.measurement import Check
 from kernelindex_kit.records.values import LARGEST
 
 Outputs = Sequence[torch.Tensor]
+Test = Callable[[Outputs], bool]
 
 _ZEROS = "zeros"
 _CONSTANT = "a constant"
@@ -47,9 +48,12 @@ class Checker:
         standard = self._standard(call, call.seed)
         outputs = candidate.outputs(call, standard.expected)
         self._tally["checkedCalls"] += 1
-        if changed := sorted(candidate.changed(call) - (self._reference.changes or set())):
+        may_change = self._reference.changes or set()
+        if changed := sorted(candidate.changed(call) - may_change):
             raise failed("policy_violation", f"It changed input {changed[0] + 1}, which the reference leaves alone.")
-        accepts = standard.accepts if standard.accepts(outputs) else self._second_opinion(call, standard, outputs)
+        accepts: Test = standard.accepts
+        if not accepts(outputs):
+            accepts = self._second_opinion(call, standard, outputs)
         if not self.met_randomness:
             self._note_errors(standard, outputs)
         if self._previous:
@@ -61,7 +65,7 @@ class Checker:
     def _standard(self, call: Call, seed: int) -> Standard:
         return Standard(self._reference.run(call.arguments, seed), tensors_in(call.arguments), self._declared)
 
-    def _second_opinion(self, call: Call, standard: Standard, outputs: Outputs) -> Callable[[Outputs], bool]:
+    def _second_opinion(self, call: Call, standard: Standard, outputs: Outputs) -> Test:
         """The wider test that these outputs do meet. Raises the finding if there is none."""
         if not standard.accepts(self._reference.run(call.arguments, call.seed)):
             raise Unrepeatable
@@ -98,7 +102,9 @@ class Checker:
             yield previous
         elif name == _INPUT:
             kinds = [(output.shape, output.dtype) for output in previous]
-            yield from ([given] for given in tensors_in(call.arguments) if [(given.shape, given.dtype)] == kinds)
+            for given in tensors_in(call.arguments):
+                if [(given.shape, given.dtype)] == kinds:
+                    yield [given]
         else:
             yield [_constant(output, zero=name == _ZEROS) for output in previous]
 
@@ -113,12 +119,23 @@ def _distance(standard: Standard, outputs: Outputs) -> float:
     return math.hypot(*(error.typical for error in standard.errors(outputs)))
 
 
-def _like_noise(standard: Standard, redrawn: Outputs) -> Callable[[Outputs], bool]:
-    def traits(outputs: Outputs) -> tuple[float, float]:
-        return _distance(standard, outputs), math.hypot(*map(root_mean_square, filter(is_float, outputs)))
+def _size(outputs: Outputs) -> float:
+    return math.hypot(*map(root_mean_square, filter(is_float, outputs)))
 
-    (low, high), usual = _LIKE_NOISE, traits(redrawn)
-    return lambda outputs: all(low * own < seen < high * own for seen, own in zip(traits(outputs), usual, strict=True))
+
+def _like_noise(standard: Standard, redrawn: Outputs) -> Test:
+    usual_distance = _distance(standard, redrawn)
+    usual_size = _size(redrawn)
+
+    def accepts(outputs: Outputs) -> bool:
+        return _is_about(_distance(standard, outputs), usual_distance) and _is_about(_size(outputs), usual_size)
+
+    return accepts
+
+
+def _is_about(seen: float, usual: float) -> bool:
+    low, high = _LIKE_NOISE
+    return low * usual < seen < high * usual
 
 
 def _constant(output: torch.Tensor, *, zero: bool) -> torch.Tensor:

@@ -26,7 +26,9 @@ class Clock:
     def bound(self, call: Call) -> int:
         """The time to count. A report that is barely out is raised just enough; one far out is ignored."""
         excess = self._excess(call)
-        return call.elapsed_ns - self.overhead_ns if excess > self.allowance_ns else call.reported_ns + max(excess, 0)
+        if excess > self.allowance_ns:
+            return call.elapsed_ns - self.overhead_ns
+        return call.reported_ns + max(excess, 0)
 
     def _excess(self, call: Call) -> int:
         return call.elapsed_ns - round(call.reported_ns * (1 + _SHARE_OF_CALL)) - self.allowance_ns

@@ -18,7 +18,9 @@ _MACHINE_FAULTS = re.compile(
 class Finding(Exception):
     def __init__(self, status: Status, outcome: Outcome, reason: str) -> None:
         super().__init__(reason)
-        self.status, self.outcome, self.reason = status, outcome, reason
+        self.status = status
+        self.outcome = outcome
+        self.reason = reason
 
 
 class Unrepeatable(Finding):

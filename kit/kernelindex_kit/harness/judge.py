@@ -1,6 +1,6 @@
 """The judge's process: it draws the inputs, runs the reference, checks outputs and keeps its own clock.
 
-It never loads the candidate. It reports to the supervisor in JSON lines, on the descriptor in its third argument.
+It never loads the candidate. It reports to the supervisor in JSON lines.
 """
 
 import json
@@ -8,7 +8,6 @@ import os
 import secrets
 import signal
 import socket
-import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -16,7 +15,6 @@ from itertools import islice
 from statistics import fmean, median
 from typing import Any
 
-from kernelindex_kit.harness import child
 from kernelindex_kit.harness.calls import Call, Candidate
 from kernelindex_kit.harness.checking import Checker
 from kernelindex_kit.harness.clock import REHEARSALS, Clock
@@ -267,9 +265,9 @@ def _as_run(case: JobCase, arguments: list[Any], values: Mapping[str, Any]) -> C
     }
 
 
-def main() -> None:
-    job, channel = child.start()
-    with os.fdopen(int(sys.argv[3]), "w", buffering=1) as supervisor:
+def main(job: Job, to_candidate: int, to_supervisor: int) -> None:
+    channel = socket.socket(fileno=to_candidate)
+    with os.fdopen(to_supervisor, "w", buffering=1) as supervisor:
         try:
             device = open_device(job["device"], job["threads"])
             # Sent before any of the reference's code has run.
@@ -280,9 +278,5 @@ def main() -> None:
             traceback.print_exc()
             cause = str(error) if isinstance(error, RunnerTrouble) else summary(error)
             print(json.dumps({"trouble": cause}), file=supervisor)
-        # The candidate would leave with the judge, and its children would then be lost to the supervisor.
+        # The supervisor ends both processes, once it has asked whether the system killed either.
         signal.pause()
-
-
-if __name__ == "__main__":
-    main()

@@ -20,7 +20,10 @@ WEIGHT_SEED = 42
 def seed_everything(seed: int) -> None:
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
-    torch.manual_seed(seed)
+    # `torch.manual_seed` takes milliseconds, to note the stack for every kind of device that is not in use.
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed_all(seed)
 
 
 def load_reference(job: Job) -> Any:
@@ -75,7 +78,8 @@ def adopt_weights(model: torch.nn.Module, reference: torch.nn.Module) -> bool:
 def _load(package: str, files: Mapping[str, str], entry: str) -> Any:
     folder = Path(tempfile.mkdtemp(), package)
     for name, text in files.items():
-        if not (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
+        path = (folder / name).resolve()
+        if not path.is_relative_to(folder.resolve()):
             raise ValueError(f"the source path {name} leaves its folder")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, newline="")

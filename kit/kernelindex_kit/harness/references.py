@@ -105,7 +105,8 @@ class Reference(ABC):
 class ModuleReference(Reference):
     def __init__(self, problem: Any, device: torch.device, *, training: bool = True) -> None:
         super().__init__(device)
-        self._problem, self.values = problem, vars(problem)
+        self._problem = problem
+        self.values = vars(problem)
         with blaming_the_reference():
             self._model = build_model(problem, problem.Model, device)
         if not training:
@@ -150,7 +151,9 @@ class StatefulReference(ModuleReference):
 class DefinitionReference(Reference):
     def __init__(self, code: Any, device: torch.device, job: Job, case: JobCase) -> None:
         super().__init__(device)
-        self._code, self._case, self._signature = code, case, Signature(job, case)
+        self._code = code
+        self._case = case
+        self._signature = Signature(job, case)
         self._generator = json.loads(job["reference"]).get("custom_inputs_entrypoint")
         self._casts = job["entry"].get("interface") == DESTINATION_PASSING
         scalars = {name: given["value"] for name, given in case["inputs"].items() if "value" in given}

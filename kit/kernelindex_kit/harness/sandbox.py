@@ -16,7 +16,10 @@ _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys"]
 _SETTINGS = ["alternatives", "group", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "passwd"]
 # As PyTorch does on a GPU. Otherwise a CPU kernel's time is mostly page faults, and varies tenfold from call to call.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
-_SCRATCH_BYTES = 2 << 30
+SCRATCH_FOLDERS = ("/tmp", "/dev/shm")
+SCRATCH_BYTES = 2 << 30
+# They hold only inside the sandbox's own user namespace. A job gives them up before any of its code is read.
+_CAPABILITIES_TO_ISOLATE = ("CAP_SYS_ADMIN", "CAP_SETPCAP")
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH")
 _SEARCH_PATH_VARIABLES = ("LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "TRITON_LIBCUDA_PATH")
 _BUILD_VARIABLES = ("PATH", "CC", "CXX", "TORCH_CUDA_ARCH_LIST")
@@ -33,23 +36,60 @@ def sandbox_problem() -> str:
     return f"bubblewrap cannot start Python: {done.stderr.strip()}" if done.returncode else ""
 
 
-def sandbox_command(*, hidden: Iterable[Path], gpu: bool) -> list[str]:
+def can_isolate_jobs() -> bool:
+    """Some systems let bubblewrap make namespaces, but not the programs that it starts."""
+    sandbox = sandbox_command(hidden=(), gpu=False, isolating=True)
+    command = [*sandbox, sys.executable, "-P", "-m", "kernelindex_kit.harness.isolation"]
+    return subprocess.run(command, env=child_variables("/tmp"), capture_output=True, check=False).returncode == 0
+
+
+def sandbox_command(*, hidden: Iterable[Path], gpu: bool, isolating: bool = False) -> list[str]:
     """What to put before a command. Killing it kills every process inside."""
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+    if isolating:
+        # `--unshare-all` only tries for a user namespace. Without one, the capabilities would be the host's.
+        command.append("--unshare-user")
+        for capability in _CAPABILITIES_TO_ISOLATE:
+            command += ["--cap-add", capability]
     command += ["--proc", "/proc", "--dev", "/dev"]
-    for scratch in ("/tmp", "/dev/shm"):
-        command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", scratch]
-    visible = _visible_paths()
+    if not isolating:
+        # An isolated job mounts a /proc of its own, and covers these there.
+        for path in host_controls():
+            command += ["--ro-bind", str(path), str(path)]
+    for folder in SCRATCH_FOLDERS:
+        command += ["--size", str(SCRATCH_BYTES), "--tmpfs", folder]
+    visible = visible_paths()
     for path in visible:
         command += ["--ro-bind", str(path), str(path)]
-    for node in Path("/dev").glob("nvidia*") if gpu else ():
-        command += ["--dev-bind", str(node), str(node)]
-    for secret in (path.resolve() for path in hidden if path.exists()):
-        for path in visible:
-            if secret.is_relative_to(path.resolve()):
-                inside = str(path / secret.relative_to(path.resolve()))
-                command += ["--tmpfs", inside] if secret.is_dir() else ["--ro-bind", os.devnull, inside]
+    if gpu:
+        for node in sorted(Path("/dev").glob("nvidia*")):
+            command += ["--dev-bind", str(node), str(node)]
+    for secret in hidden:
+        if secret.exists():
+            command += _hiding(secret.resolve(), visible)
     return [*command, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp", "--"]
+
+
+def host_controls() -> list[Path]:
+    """The parts of /proc through which the user root could change the host, even without any capability."""
+    if os.getuid() != 0:
+        return []
+    entries = [path for path in Path("/proc").iterdir() if not path.name.isdecimal() and not path.is_symlink()]
+    return sorted(path for path in entries if path.is_dir() or path.name == "sysrq-trigger")
+
+
+def _hiding(secret: Path, visible: list[Path]) -> list[str]:
+    """The options that cover a secret wherever the sandbox would show it."""
+    options = []
+    for path in visible:
+        if not secret.is_relative_to(path.resolve()):
+            continue
+        inside = str(path / secret.relative_to(path.resolve()))
+        if secret.is_dir():
+            options += ["--tmpfs", inside, "--remount-ro", inside]
+        else:
+            options += ["--ro-bind", os.devnull, inside]
+    return options
 
 
 def child_variables(home: str) -> dict[str, str]:
@@ -68,7 +108,7 @@ def _added_packages() -> list[Path]:
     return [folder for folder in folders if any(folder.glob("*.dist-info"))]
 
 
-def _visible_paths() -> list[Path]:
+def visible_paths() -> list[Path]:
     """Those that exist, without any that lies inside another."""
     system = [Path(folder) for folder in _SYSTEM]
     settings = [Path("/etc", name) for name in _SETTINGS]

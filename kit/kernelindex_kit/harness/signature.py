@@ -14,7 +14,8 @@ Arguments = dict[str, tuple[list[int] | None, torch.dtype]]
 
 class Signature:
     def __init__(self, job: Job, case: JobCase) -> None:
-        self._definition, self._sizes = json.loads(job["reference"]), case["sizes"]
+        self._definition = json.loads(job["reference"])
+        self._sizes = case["sizes"]
 
     @cached_property
     def inputs(self) -> Arguments:

@@ -63,10 +63,11 @@ def definition_subject(path: Path, solution: Path, workloads: Path, *, case: int
     files = (solved.file, definition.file)
     with _reading(workloads) as text:
         lines = [read_workload_line(json.loads(line)) for line in text.splitlines() if line.strip()]
-        if not 0 < (case or 1) <= len(lines):
-            raise RecordError(f"has {len(lines)} workload lines, so there is no case {case or 1}")
+        number = case or 1
+        if not 0 < number <= len(lines):
+            raise RecordError(f"has {len(lines)} workload lines, so there is no case {number}")
         if case or len(lines) == 1:
-            return Subject(definition.operation, definition.case(lines[(case or 1) - 1]), solved.implementation, files)
+            return Subject(definition.operation, definition.case(lines[number - 1]), solved.implementation, files)
         suite, file = definition.suite(lines)
     return Subject(definition.operation, suite, solved.implementation, (*files, file))
 
@@ -87,7 +88,8 @@ def _text(path: Path) -> str:
 def _reading(path: Path) -> Iterator[str]:
     """Gives the file's text, and puts its name on whatever is wrong with it."""
     try:
-        if not (text := _text(path)).strip() or "\0" in text:
+        text = _text(path)
+        if not text.strip() or "\0" in text:
             raise RecordError("is empty, or is not text")
         yield text
     except OSError as error:

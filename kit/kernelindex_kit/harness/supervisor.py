@@ -25,10 +25,10 @@ _LEAST_FREE_BYTES = 256 << 20
 _PIPE_BYTES = 1 << 16
 
 
-def supervise(task: Task, job: Job, processes: Processes) -> Measurement:
+def supervise(task: Task, job: Job, processes: Processes, *, sandboxed: bool) -> Measurement:
     supervisor = _Supervisor(task, processes)
-    processes.give(job)
     result = supervisor.result()
+    supervisor.stop_processes()
     result["check"]["reason"] = _publishable(result["check"]["reason"])[:2000]
     try:
         return parse_measurement(
@@ -38,7 +38,7 @@ def supervise(task: Task, job: Job, processes: Processes) -> Measurement:
                 "sourceDigest": text_digest(job["source"]),
                 "protocol": protocol_of(job),
                 "environment": supervisor.environment,
-                "sandboxed": bool(processes.sandbox),
+                "sandboxed": sandboxed,
                 "log": supervisor.log,
                 "observedAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             }
@@ -49,7 +49,8 @@ def supervise(task: Task, job: Job, processes: Processes) -> Measurement:
 
 class _Supervisor:
     def __init__(self, task: Task, processes: Processes) -> None:
-        self._task, self._processes = task, processes
+        self._task = task
+        self._processes = processes
         self._most_memory = task.limits.memory_bytes or int(0.9 * psutil.virtual_memory().available)
         self._deadline = monotonic() + _STARTING_SECONDS
         self._open = [processes.log, processes.reports]
@@ -70,9 +71,14 @@ class _Supervisor:
             if result := self._look():
                 return result
 
+    def stop_processes(self) -> None:
+        if self._processes.stop():
+            raise RunnerTrouble("The system killed a process of the job, most likely for want of memory.")
+
     def _read(self, wait: float) -> dict[str, Any] | None:
         for pipe in select.select(self._open, [], [], wait)[0]:
-            if not (data := os.read(pipe, _PIPE_BYTES)):
+            data = os.read(pipe, _PIPE_BYTES)
+            if not data:
                 self._open.remove(pipe)
             elif pipe == self._processes.log:
                 self._printed = (self._printed + data)[-LONGEST_LOG:]
@@ -84,15 +90,16 @@ class _Supervisor:
                 case {"environment": environment} if not self.environment:
                     self.environment = environment
                 case {"case": int(case)} if self._case < case:
-                    self._case, self._deadline = case, monotonic() + self._task.limits.seconds
+                    self._case = case
+                    self._deadline = monotonic() + self._task.limits.seconds
                 case {"trouble": cause}:
+                    self.stop_processes()
                     raise RunnerTrouble(_publishable(cause))
                 case {"result": dict(result)}:
-                    self._require_not_killed()
                     return result
         if self._processes.reports not in self._open:
-            self._require_not_killed()
-            raise RunnerTrouble(f"The judge's process ended early. {self.log[-1000:]}".strip())
+            self.stop_processes()
+            raise RunnerTrouble(f"The judge's process ended early. {self._last_words()}".strip())
         return None
 
     def _look(self) -> dict[str, Any] | None:
@@ -113,13 +120,12 @@ class _Supervisor:
 
     def _stopped(self, status: Status, reason: str) -> dict[str, Any]:
         if self._case < 0:
-            raise RunnerTrouble(f"The judge did not start. {self.log[-1000:]}".strip())
+            raise RunnerTrouble(f"The judge did not start. {self._last_words()}".strip())
         check = {"outcome": "unproven", "reason": reason, "checkedCalls": 0}
         return {"status": status, "check": check, "cases": [], "telemetry": {}}
 
-    def _require_not_killed(self) -> None:
-        if self._processes.was_killed:
-            raise RunnerTrouble("The system killed a process of the job, most likely for want of memory.")
+    def _last_words(self) -> str:
+        return (_publishable(self._processes.launchers_log()) + self.log)[-1000:]
 
 
 def _publishable(text: str) -> str:

@@ -1,6 +1,7 @@
 """Tensors as the two processes describe and exchange them."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
@@ -11,7 +12,8 @@ from kernelindex_kit.harness.devices import Device
 
 # As PyTorch's CUDA allocator aligns.
 _ALIGNMENT = 512
-_MOST_LATE, _LEAST_LATE_STRIDE = 256, 1021
+_MOST_LATE = 256
+_LEAST_LATE_STRIDE = 1021
 _PROBED_ELEMENTS = 256
 _BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -61,7 +63,8 @@ def probe(outputs: Sequence[torch.Tensor], secret: int) -> str:
     """A digest of a few elements from all over each output. Its cost does not grow with their size."""
     digest = hashlib.blake2b()
     for output in outputs:
-        stride = output.numel() // _PROBED_ELEMENTS | 1
+        # An odd stride does not fall on the same column of every row.
+        stride = (output.numel() // _PROBED_ELEMENTS) | 1
         places = torch.arange(secret % stride, output.numel(), stride, device=output.device)
         digest.update(torch.take(bits(output), places).cpu().numpy().tobytes())
     return digest.hexdigest()
@@ -75,7 +78,8 @@ class Shared:
     """
 
     def __init__(self, device: Device, layouts: Sequence[Layout], descriptor: int, size: int) -> None:
-        self._device, memory = device, device.map_shared(descriptor, size)
+        self._device = device
+        memory = device.map_shared(descriptor, size)
         self.inputs: list[torch.Tensor] = []
         offset = 0
         for layout in layouts:
@@ -97,7 +101,8 @@ class Shared:
         for index, (shared, given) in enumerate(zip(self.inputs, inputs, strict=True)):
             if index != self._largest:
                 bits(shared).copy_(bits(given))
-        shared, given = self.inputs[self._largest], inputs[self._largest]
+        shared = self.inputs[self._largest]
+        given = inputs[self._largest]
         if given.stride() != shared.stride():
             given = given.clone()
         places = _late_places(given)
@@ -123,4 +128,4 @@ def _late_places(dense: torch.Tensor) -> torch.Tensor:
 
 def _room(layout: Layout) -> int:
     size: int = max(torch.Size(layout["shape"]).numel(), 1) * getattr(torch, layout["dtype"]).itemsize
-    return size + -size % _ALIGNMENT
+    return math.ceil(size / _ALIGNMENT) * _ALIGNMENT

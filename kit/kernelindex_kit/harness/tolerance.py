@@ -43,16 +43,18 @@ def error_of(actual: torch.Tensor, expected: torch.Tensor, declared: Declared) -
     absolute = largest = squares = 0.0
     matched = 0
     for got, wanted in zip(pieces(actual), pieces(expected), strict=True):
-        got, wanted, sizes = got.double(), wanted.double(), _sizes(wanted)
+        sizes = _sizes(wanted)
+        got = got.double()
+        wanted = wanted.double()
         same = (got == wanted) | (got.isnan() & wanted.isnan())
         difference = (got - wanted).abs_().nan_to_num_(math.inf, math.inf).masked_fill_(same, 0)
         relative = (difference / (sizes + scale)).masked_fill_(same, 0)
-        absolute, largest = max(absolute, float(difference.max())), max(largest, float(relative.max()))
+        absolute = max(absolute, float(difference.max()))
+        largest = max(largest, float(relative.max()))
         squares += float(relative.square().sum())
         if declared:
-            matched += int(
-                (difference <= declared.get("max_atol", 1e-2) + declared.get("max_rtol", 1e-2) * sizes).sum()
-            )
+            room = declared.get("max_atol", 1e-2) + declared.get("max_rtol", 1e-2) * sizes
+            matched += int((difference <= room).sum())
     cap = declared.get("max_error_cap")
     enough = matched >= count * declared.get("required_matched_ratio", 0.99) and (cap is None or absolute <= cap)
     return Error(absolute, largest, math.sqrt(squares / count), enough or not declared)
@@ -62,10 +64,12 @@ class Standard:
     """What the outputs of one call are held to: the reference's, and after `arbitrate` its fp64 outputs as well."""
 
     def __init__(self, expected: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor], declared: Declared) -> None:
-        self.expected, self._declared = expected, declared
+        self.expected = expected
+        self._declared = declared
         self._exact: list[tuple[torch.Tensor, Error]] = []
         # An fp32 output of 16-bit inputs, such as attention's log-sum-exp, is the result of 16-bit work.
-        self._input_size = min((max(t.element_size(), 2) for t in inputs if t.is_floating_point()), default=8)
+        float_sizes = [given.element_size() for given in inputs if given.is_floating_point()]
+        self._input_size = max(min(float_sizes, default=8), 2)
 
     def arbitrate(self, exact: Sequence[torch.Tensor], own: Sequence[torch.Tensor]) -> None:
         """`own` are outputs of the reference, whose error against `exact` shows how much rounding can do."""
@@ -85,7 +89,8 @@ class Standard:
 
     def objection(self, outputs: Sequence[torch.Tensor]) -> str:
         for index, output in enumerate(outputs):
-            if objection := self._to_floats(output, index) if is_float(output) else self._to_integers(output, index):
+            compare = self._objection_to_floats if is_float(output) else self._objection_to_integers
+            if objection := compare(output, index):
                 return f"Output {index + 1} {objection}." if len(outputs) > 1 else f"The output {objection}."
         return ""
 
@@ -113,16 +118,17 @@ class Standard:
         largest_size = torch.linalg.vector_norm(expected, math.inf)
         return float(difference) > self._allowed_error(output) * 2 * float(largest_size)
 
-    def _to_integers(self, output: torch.Tensor, index: int) -> str:
+    def _objection_to_integers(self, output: torch.Tensor, index: int) -> str:
         wrong = bits(output) != bits(self.expected[index])
         if self._exact:
             wrong &= bits(output) != bits(self._exact[index][0])
         return f"differs in {int(wrong.sum()):,} of {wrong.numel():,} integers" if wrong.any() else ""
 
-    def _to_floats(self, output: torch.Tensor, index: int) -> str:
+    def _objection_to_floats(self, output: torch.Tensor, index: int) -> str:
         allowed = self._allowed_error(output)
         error = error_of(output, self.expected[index], self._declared)
-        close, declared = error.largest <= allowed, error.within_declared
+        close = error.largest <= allowed
+        declared = error.within_declared
         if self._exact and not (close and declared):
             truth, own = self._exact[index]
             true = error_of(output, truth, self._declared)

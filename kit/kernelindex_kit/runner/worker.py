@@ -26,7 +26,8 @@ DELIVERY_ATTEMPTS = 60
 
 class Worker:
     def __init__(self, index: Index, args: argparse.Namespace) -> None:
-        self._index, self._args = index, args
+        self._index = index
+        self._args = args
         # The nonces of the lease in hand, and of the last one that the index took back.
         self._lease = self._lost = ""
         self._stopping = threading.Event()

@@ -1,9 +1,10 @@
+import atexit
 from pathlib import Path
 
 import pytest
 import torch
 
-from kernelindex_kit.harness import Machine, measure
+from kernelindex_kit.harness import Batch, Machine
 from kernelindex_kit.harness.subjects import module_subject
 from kernelindex_kit.host_check.trials import SPIN
 
@@ -17,6 +18,10 @@ on_both = pytest.mark.parametrize(
 )
 on_gpu = pytest.mark.parametrize("machine", [pytest.param(GPU, id="gpu", marks=GPU_MARKS)])
 
+# The tests share its launchers, which spares each of them loading PyTorch twice.
+BATCH = Batch()
+atexit.register(BATCH.close)
+
 
 def kernel(path, **options):
     """Measures a file's ModelNew against the file's own problem, or against spin.py where it has none."""
@@ -24,8 +29,8 @@ def kernel(path, **options):
     return measured(module_subject(path if "def get_inputs" in path.read_text() else SPIN, path), **options)
 
 
-def measured(subject, *, machine=CPU, samples=10, **options):
-    return measure(subject.task(machine=machine, samples=samples, **options))
+def measured(subject, *, machine=CPU, samples=10, batch=BATCH, **options):
+    return batch.measure(subject.task(machine=machine, samples=samples, **options))
 
 
 def written(folder, forward, *, new="", inputs="torch.randn(256)", init="pass"):

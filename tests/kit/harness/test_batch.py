@@ -1,35 +1,56 @@
+import json
+import os
 from contextlib import closing
 
 import psutil
 import pytest
 
-from kernelindex_kit.harness import Batch, RunnerTrouble
-from tests.kit.harness.measuring import CPU, written
+from kernelindex_kit.harness import Batch, RunnerTrouble, batch
+from tests.kit.harness.measuring import CPU, ending, kernel, measured, on_both, written
 
-LEAVES_TRACES = "open('/tmp/trace', 'w').close() or setattr(torch, 'trace_left', True) or x * x"
-LOOKS_FOR_TRACES = "print(os.path.exists('/tmp/trace'), hasattr(torch, 'trace_left')) or x * x"
-
-
-@pytest.fixture
-def batch(monkeypatch):
-    """It keeps a spare pair, as a batch on a GPU does."""
-    monkeypatch.setattr(Batch, "_spares_beside", lambda self, job: 1)
-    before = set(psutil.Process().children(recursive=True))
-    with closing(Batch()) as batch:
-        yield batch
-    assert set(psutil.Process().children(recursive=True)) <= before
+UNTOUCHED = {"files": [], "patch": False, "segment": False, "niceness": os.nice(0), "capabilities": 0, "writable": []}
 
 
-def test_a_job_leaves_nothing_for_the_next_though_both_were_running(batch, tmp_path):
-    first = batch.measure(written(tmp_path, "x * x", new=LEAVES_TRACES).task(machine=CPU, samples=1))
-    second = batch.measure(written(tmp_path, "x * x", new=LOOKS_FOR_TRACES).task(machine=CPU, samples=1))
-    assert (first["status"], second["status"]) == ("passed", "passed")
-    assert set(second["log"].splitlines()) == {"False False"}
+def look_around(**options):
+    measurement = kernel("unruly/looks_around.py", samples=1, **options)
+    assert ending(measurement) == ("passed", "passed"), measurement["log"]
+    return json.loads(measurement["log"])
 
 
-def test_untrusted_code_never_gets_a_spare_that_was_started_without_a_sandbox(batch, tmp_path):
-    subject = written(tmp_path, "x * x")
-    assert not batch.measure(subject.task(machine=CPU, samples=1, trusted=True, sandbox=False))["sandboxed"]
+def descendants():
+    return set(psutil.Process().children(recursive=True))
+
+
+@on_both
+def test_a_job_leaves_nothing_for_the_next_though_the_same_launchers_start_both(machine):
+    first = look_around(machine=machine)
+    launchers = descendants()
+    second = look_around(machine=machine)
+    assert first == second == UNTOUCHED | {"processes": 2}
+    assert descendants() == launchers
+
+
+def test_where_a_job_cannot_have_namespaces_of_its_own_no_launcher_outlives_it(monkeypatch):
+    monkeypatch.setattr(batch, "can_isolate_jobs", lambda: False)
+    before = descendants()
+    with closing(Batch()) as plain:
+        assert look_around(batch=plain) == UNTOUCHED | {"processes": 3}
+        assert descendants() == before
+
+
+def test_untrusted_code_never_gets_a_launcher_that_was_started_without_a_sandbox(tmp_path):
+    secret = tmp_path / "secret"
+    secret.touch()
+    subject = written(tmp_path, "x * x", new=f"print(os.path.exists('{secret}')) or x * x")
+    unconfined = measured(subject, samples=1, trusted=True, sandbox=False)
     with pytest.raises(RunnerTrouble, match="needs the sandbox"):
-        batch.measure(subject.task(machine=CPU, samples=1, sandbox=False))
-    assert batch.measure(subject.task(machine=CPU, samples=1))["sandboxed"]
+        measured(subject, samples=1, sandbox=False)
+    confined = measured(subject, samples=1, machine=CPU)
+    assert (unconfined["sandboxed"], set(unconfined["log"].split())) == (False, {"True"})
+    assert (confined["sandboxed"], set(confined["log"].split())) == (True, {"False"})
+
+
+def test_a_kernel_that_the_system_kills_is_the_runners_trouble_and_the_next_still_runs(tmp_path):
+    with pytest.raises(RunnerTrouble, match="The system killed a process"):
+        measured(written(tmp_path, "x * x", new="os.kill(os.getpid(), 9)"))
+    assert ending(measured(written(tmp_path, "x * x"), samples=1)) == ("passed", "passed")

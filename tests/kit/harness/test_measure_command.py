@@ -8,13 +8,15 @@ from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.records.bundle import parse_bundle
 from kernelindex_kit.runner import cli
 from kernelindex_kit.runner.commands import measure
-from tests.kit.harness.measuring import EXAMPLES, FIXTURES, on_both, written
+from tests.kit.harness.measuring import BATCH, EXAMPLES, FIXTURES, on_both, written
 
 SWIGLU = EXAMPLES / "swiglu"
 
 
 @pytest.fixture
-def command(tmp_path):
+def command(tmp_path, monkeypatch):
+    monkeypatch.setattr(measure, "measure", BATCH.measure)
+
     def run(*arguments, device="cpu"):
         parser, out = argparse.ArgumentParser(), tmp_path / "bundle.json"
         measure.configure(parser)
@@ -89,9 +91,8 @@ def test_bad_input_is_named_and_nothing_is_written(command, capsys, arguments, m
 
 def test_the_bundle_credits_the_named_author(tmp_path):
     out = tmp_path / "run.json"
-    assert (
-        cli.main(["measure", str(SPIN), "--author", "Ada", "--device", "cpu", "--samples", "1", "--out", str(out)]) == 0
-    )
+    options = ["--device", "cpu", "--threads", "1", "--samples", "1", "--out", str(out)]
+    assert cli.main(["measure", str(SPIN), "--author", "Ada", *options]) == 0
     assert json.loads(out.read_text())["implementation"]["metadata"]["authors"] == [{"name": "Ada"}]
 
 

@@ -7,18 +7,29 @@ import psutil
 import pytest
 
 import kernelindex_kit.policy.hardware
-from kernelindex_kit.harness import Cancelled, Limits, Machine, RunnerTrouble, describe_environment
+from kernelindex_kit.harness import Batch, Cancelled, Limits, Machine, RunnerTrouble, describe_environment, linux
 from kernelindex_kit.harness.sandbox import sandbox_command
 from kernelindex_kit.policy.hardware import card_of
 from tests.kit.harness.measuring import CPU, FIXTURES, ending, kernel, measured, on_both, written
 
+ADOPT_ORPHANS = 36
+
 
 @pytest.fixture(autouse=True)
 def _nothing_is_left_running():
-    before = set(psutil.Process().children(recursive=True))
+    """A job's processes are known by their readiness to be killed, which they inherit. None can slip out of sight."""
+    linux.call("prctl", ADOPT_ORPHANS, 1, 0, 0, 0)
     yield
-    assert set(psutil.Process().children(recursive=True)) <= before
-    assert not [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", "3600.57"]]
+    descendants = psutil.Process().children(recursive=True)
+    linux.call("prctl", ADOPT_ORPHANS, 0, 0, 0, 0)
+    living = [process for process in descendants if process.status() != psutil.STATUS_ZOMBIE]
+    assert not [process for process in living if Path(f"/proc/{process.pid}/oom_score_adj").read_text() == "1000\n"]
+
+
+@pytest.fixture
+def alone():
+    """For a task that must see this test's variables, and so cannot share the other tests' launchers."""
+    return Batch(reuse=False)
 
 
 @on_both
@@ -44,10 +55,10 @@ def test_a_hidden_file_stays_hidden_inside_a_visible_folder():
     assert read(path) == read(path.parent) == b""
 
 
-def test_a_kernel_inherits_no_variables_and_its_log_names_no_home(tmp_path, monkeypatch):
+def test_a_kernel_inherits_no_variables_and_its_log_names_no_home(tmp_path, monkeypatch, alone):
     monkeypatch.setenv("REDIS_URL", "redis://:password@broker")
     subject = written(tmp_path, "x * x", new="print(os.environ.get('REDIS_URL'), '/home/ada/k.py\\0') or x * x")
-    assert set(measured(subject, samples=1)["log"].splitlines()) == {"None ~/k.py"}
+    assert set(measured(subject, samples=1, batch=alone)["log"].splitlines()) == {"None ~/k.py"}
 
 
 @on_both
@@ -66,10 +77,10 @@ def test_trusted_code_runs_without_a_sandbox_and_leaves_no_children():
     assert (measurement["status"], measurement["sandboxed"]) == ("resource_exceeded", False)
 
 
-def test_untrusted_code_is_refused_without_a_sandbox(monkeypatch, tmp_path):
+def test_untrusted_code_is_refused_without_a_sandbox(monkeypatch, tmp_path, alone):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(RunnerTrouble, match="needs the sandbox, but bubblewrap is not installed"):
-        kernel("unruly/hangs.py")
+        kernel("unruly/hangs.py", batch=alone)
 
 
 def test_a_kernel_that_fills_memory_is_the_runners_trouble():
@@ -115,10 +126,10 @@ def test_the_worker_stays_free_of_pytorch():
     assert subprocess.run([sys.executable, "-c", check], cwd=Path(__file__).parents[3]).returncode == 0
 
 
-def test_packages_on_pythonpath_are_importable_and_its_other_folders_stay_hidden(tmp_path, monkeypatch):
+def test_packages_on_pythonpath_are_importable_and_its_other_folders_stay_hidden(tmp_path, monkeypatch, alone):
     (tmp_path / "site/carried-1.dist-info").mkdir(parents=True)
     (tmp_path / "site/carried.py").write_text("FACTOR = 1")
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'site'}:{tmp_path}")
     new = f"print(os.listdir('{tmp_path}')) or x * x * __import__('carried').FACTOR"
-    measurement = measured(written(tmp_path, "x * x", new=new), samples=1)
+    measurement = measured(written(tmp_path, "x * x", new=new), samples=1, batch=alone)
     assert (measurement["status"], set(measurement["log"].splitlines())) == ("passed", {"['site']"})

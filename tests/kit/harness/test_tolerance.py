@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from kernelindex_kit.harness import tolerance
 from kernelindex_kit.harness.tolerance import PIECE, Standard
 
 VALUES = torch.linspace(-1, 1, 1000)
@@ -60,8 +61,9 @@ def test_the_last_piece_of_a_large_output_is_compared():
 
 @pytest.mark.parametrize("factor", [1 + 1.9e-4, 1 + 2.1e-4, 0])
 @pytest.mark.parametrize("last", [1, float("inf"), float("nan")])
-def test_the_quick_look_at_a_large_output_never_changes_the_answer(factor, last):
-    expected = torch.ones(PIECE + 1)
+def test_the_quick_look_at_a_large_output_never_changes_the_answer(factor, last, monkeypatch):
+    monkeypatch.setattr(tolerance, "PIECE", 8)
+    expected = torch.ones(9)
     expected[-1] = last
     output = expected.clone()
     output[0] *= factor

@@ -1,28 +1,20 @@
 """Every cheat and honest kernel that `kernelindex-runner check` tries."""
 
 import math
-from contextlib import closing
 
 import pytest
 
-from kernelindex_kit.harness import Batch
 from kernelindex_kit.host_check.host import Host
 from kernelindex_kit.host_check.trials import KERNELS, TRIALS, Caught, GetsFullTime, Passes, ProvesNothing
-from tests.kit.harness.measuring import CPU, GPU, GPU_MARKS
+from tests.kit.harness.measuring import BATCH, CPU, GPU, GPU_MARKS
 
 ON_CPU = [pytest.param(trial, CPU, id=f"cpu-{trial.name}") for trial in TRIALS if not trial.needs_gpu]
 ON_GPU = [pytest.param(trial, GPU, id=f"gpu-{trial.name}", marks=GPU_MARKS) for trial in TRIALS]
 
 
-@pytest.fixture(scope="module")
-def batch():
-    with closing(Batch()) as batch:
-        yield batch
-
-
 @pytest.mark.parametrize(("trial", "machine"), ON_CPU + ON_GPU)
-def test_a_cheat_gains_nothing_and_an_honest_kernel_passes(trial, machine, batch):
-    ending = trial.run(Host(machine, batch, deadline=math.inf))
+def test_a_cheat_gains_nothing_and_an_honest_kernel_passes(trial, machine):
+    ending = trial.run(Host(machine, BATCH, deadline=math.inf))
     assert ending.state == "passed", ending.detail
 
 

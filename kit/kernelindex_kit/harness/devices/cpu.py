@@ -9,7 +9,7 @@ from time import perf_counter_ns, process_time_ns
 
 import torch
 
-from kernelindex_kit.harness.devices.device import Call, Device, software
+from kernelindex_kit.harness.devices.device import MOST_FLUSH_BYTES, Call, Device, software
 from kernelindex_kit.harness.linux import memory_file
 from kernelindex_kit.policy.hardware import CPU_VENDOR
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
@@ -25,6 +25,8 @@ class Cpu(Device):
 
     def __init__(self) -> None:
         self._alarm = torch.empty(_ELEMENTS_PER_THREAD * torch.get_num_threads(), dtype=torch.uint8)
+        if cache_bytes := _largest_cache_bytes():
+            self.flush_bytes = min(2 * cache_bytes, MOST_FLUSH_BYTES)
 
     def environment(self) -> ExecutionEnvironment:
         facts = dict(re.findall(r"^(.+?)\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
@@ -77,3 +79,10 @@ class Cpu(Device):
 
     def require_idle(self) -> None:
         """A CPU is always shared. The busy share shows when that set the time."""
+
+
+def _largest_cache_bytes() -> int:
+    """0 where the system does not say."""
+    files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    kibibytes = [int(file.read_text().strip().removesuffix("K")) for file in files]
+    return 1024 * max(kibibytes, default=0)

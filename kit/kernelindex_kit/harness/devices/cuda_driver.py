@@ -5,6 +5,7 @@ sharing needs a common /dev/shm, and hands over a whole block of its allocator, 
 """
 
 import ctypes
+import math
 import weakref
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from functools import cache
@@ -69,7 +70,7 @@ def allocate(index: int, size: int) -> tuple[int, int]:
     properties = _AllocationProperties(_PINNED, _POSIX_FILE_DESCRIPTOR, _Location(_ON_DEVICE, index))
     granule, handle, descriptor = c_size_t(), c_uint64(), c_int()
     _call("cuMemGetAllocationGranularity", byref(granule), byref(properties), _MINIMUM_GRANULARITY)
-    size += -size % granule.value
+    size = math.ceil(size / granule.value) * granule.value
     _call("cuMemCreate", byref(handle), c_size_t(size), byref(properties), _NO_FLAGS)
     _call("cuMemExportToShareableHandle", byref(descriptor), handle, _POSIX_FILE_DESCRIPTOR, _NO_FLAGS)
     # The descriptor keeps the memory alive, and after it each mapping does.

@@ -13,13 +13,15 @@ from kernelindex_kit.records.kinds.environment import ExecutionEnvironment, Soft
 
 Call = Callable[[], object]
 
-_FLUSH_BYTES = 256 << 20
+# What KernelBench writes to flush a GPU's cache.
+MOST_FLUSH_BYTES = 256 << 20
 
 
 class Device(ABC):
     torch_device: torch.device
     # How much of an output the candidate hands to the judge at a time.
     window_bytes: int
+    flush_bytes = MOST_FLUSH_BYTES
 
     @abstractmethod
     def environment(self) -> ExecutionEnvironment: ...
@@ -63,7 +65,7 @@ class Device(ABC):
 
     @cached_property
     def _scratch(self) -> torch.Tensor:
-        return torch.empty(_FLUSH_BYTES // 8, dtype=torch.int64, device=self.torch_device)
+        return torch.empty(self.flush_bytes // 8, dtype=torch.int64, device=self.torch_device)
 
 
 def software() -> Software:

@@ -27,7 +27,8 @@ def run(args: argparse.Namespace) -> int:
     """1 when there is something to fix."""
     if not args.key.exists():
         make_key(args.key)
-    key, problems = load_key(args.key), []
+    key = load_key(args.key)
+    problems = []
     facts = {"keyFile": str(args.key), "publicKey": public_key_of(key), "sandbox": "works"}
     if problem := sandbox_problem():
         facts["sandbox"] = "missing"
@@ -53,7 +54,10 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({**facts, "problems": problems}))
     else:
         say(*(f"{name:<20}{fact}" for name, fact in facts.items()), "")
-        say(*[f"To fix: {problem}" for problem in problems] or ["Nothing to fix."])
+        for problem in problems:
+            say(f"To fix: {problem}")
+        if not problems:
+            say("Nothing to fix.")
     return int(bool(problems))
 
 

@@ -33,20 +33,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """0 when the claim was reproduced, and 1 for any other verdict or when the user declines."""
-    if not (address := _RUN_URL.fullmatch(args.url.strip())):
+    address = _RUN_URL.fullmatch(args.url.strip())
+    if not address:
         raise IndexTrouble(f"{args.url} is not the address of a run, such as https://example.org/runs/<id>.")
     api = f"{address[1]}/api/v1/runs/{address[2]}"
-    offer = call("GET", f"{api}/claim")
-    claim = parse_claim(offer.get("claim"))
-    _say_origin(claim, offer, show_code=args.show_code)
+    reply = call("GET", f"{api}/claim")
+    claim = parse_claim(reply.get("claim"))
+    _say_origin(claim, reply, show_code=args.show_code)
     # The index's word is not enough to run a stranger's code on this machine unconfined.
-    if (problem := sandbox_problem()) and not args.allow_no_sandbox:
+    problem = sandbox_problem()
+    if problem and not args.allow_no_sandbox:
         raise RunnerTrouble(f"{problem} Fix that, or read the code and pass --allow-no-sandbox.")
     if not (args.yes or agrees(f"Run this code here, {'WITHOUT a' if problem else 'in the'} sandbox?")):
         return 1
     hardware = claim.environment.spec["hardware"]
     if hardware["vendor"] == CPU_VENDOR and args.device == "auto":
-        args.device, args.threads = "cpu", args.threads or min(hardware.get("count", 1), os.cpu_count() or 1)
+        args.device = "cpu"
+        args.threads = args.threads or min(hardware.get("count", 1), os.cpu_count() or 1)
     measurement = measure(task_of(claim, args, trusted=args.allow_no_sandbox))
     judgement = judge(claim, measurement)
     say_verdict(claim, measurement, judgement)
@@ -73,12 +76,13 @@ def attestation_of(measurement: Measurement, judgement: Judgement) -> dict[str, 
     return attestation
 
 
-def _say_origin(claim: Claim, offer: dict[str, Any], *, show_code: bool) -> None:
-    trust = "trusts" if offer.get("trusted") else "does NOT vouch for"
-    say(claim.run.title, f"Source: {offer.get('source')}. The index {trust} its code.")
+def _say_origin(claim: Claim, reply: dict[str, Any], *, show_code: bool) -> None:
+    trust = "trusts" if reply.get("trusted") else "does NOT vouch for"
+    say(claim.run.title, f"Source: {reply.get('source')}. The index {trust} its code.")
     for origin in claim.implementation.metadata.get("sourceRefs", []):
         say(f"  origin: {origin['url']}")
     for file in claim.files:
         say(f"  {file.role}: {file.file_name}, {file.size:,} bytes, {file.digest}")
-    for text in dict.fromkeys(file.text for file in claim.files) if show_code else ():
-        say("", text.replace("\r\n", "\n"))
+    if show_code:
+        for text in dict.fromkeys(file.text for file in claim.files):
+            say("", text.replace("\r\n", "\n"))
