@@ -1,17 +1,13 @@
 import gc
-import json
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-import zstandard
-from django.db import connection, transaction
 from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 from playwright.sync_api import sync_playwright
 
 from kernelindex.page_cache import pages
-from kernelindex_kit.importers.catalog import read_catalog
 from runs.models import Run
 from runs.publishing.publish import publish
 from runs.starter import starter_bundles
@@ -58,20 +54,6 @@ def shared():
 @pytest.fixture(scope="session")
 def export_file(shared):
     return next((shared / "data/catalog").glob("*.jsonl.zst"))
-
-
-@pytest.fixture(scope="module")
-def real_catalog(export_file, django_db_setup, django_db_blocker):
-    """The public export, loaded once for a module whose tests use `db`. Each test's own changes are rolled back."""
-    with django_db_blocker.unblock(), transaction.atomic(), zstandard.open(export_file, "rt") as lines:
-        numbered_rows = enumerate(map(json.loads, lines), start=1)
-        publish(read_catalog("export", numbered_rows).records)
-        if connection.vendor == "postgresql":
-            # Pages are read outside a load's planner settings, and after autovacuum. This transaction never ends.
-            connection.cursor().execute("RESET ALL")
-            connection.cursor().execute("ANALYZE")
-        yield
-        transaction.set_rollback(True)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from runs.models import Group, Operation, Run
 from runs.search.results import search
 
-pytestmark = pytest.mark.usefixtures("real_catalog", "db")
+pytestmark = pytest.mark.django_db
 
 
 def slugs(text):

@@ -5,7 +5,7 @@ from kernelindex_kit.records.manifest import RUN
 from runs.models import Run
 from runs.publishing.publish import publish
 
-pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("real_catalog")]
+pytestmark = pytest.mark.django_db
 
 
 def test_every_run_of_the_export_has_a_page(client):

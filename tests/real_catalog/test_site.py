@@ -16,7 +16,7 @@ from catalog.wording.rates import rates_of
 from runs.models import Group, Run
 from tests.catalog.reading import words
 
-pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("real_catalog")]
+pytestmark = pytest.mark.django_db
 OF_EACH_KIND = 10**9 if os.environ.get("CRAWL") == "all" else 20
 # These combine without end, so even a whole crawl samples them.
 ENDLESS = ("/compare", "/api/v1/compare", "/search", "/accounts")
