@@ -9,12 +9,20 @@ import os
 from collections.abc import Callable
 from typing import IO, Any
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, features
 
 _WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
 
 
+class DatabaseFeatures(features.DatabaseFeatures):
+    # Write `WHERE flag`, and not `WHERE flag = 1`. SQLite uses a partial index only for a condition that is written as
+    # the index's own is, and existing databases hold the first form.
+    has_native_boolean_field = True
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    features_class = DatabaseFeatures
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.execute_wrappers.append(self._wait_in_view)
