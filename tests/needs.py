@@ -22,6 +22,7 @@ MARKER_OF_FIXTURE = {
     "index": "server",
     "migrated_template": "server",
     "release_code": "git",
+    "release_python": "installs",
     "shared": "real_data",
 }
 

@@ -18,6 +18,7 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 
 from runs.starter import starter_bundles
+from tests.installing import uv
 from tests.records import PASSWORD
 from tests.servers import ROOT, Index, still_running, stop, wait_for
 
@@ -190,14 +191,11 @@ def test_a_form_comes_back_without_its_password_or_a_new_token_while_the_databas
 @pytest.mark.installs
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_serves_styled_pages(tmp_path, origin):
-    def run(*command):
-        subprocess.run([sys.executable, "-m", *map(str, command)], check=True, cwd=tmp_path)
-
     if origin == "wheel":
-        run("uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT)
+        uv("build", "--python", sys.executable, "--wheel", "--out-dir", tmp_path, ROOT)
     package = next(tmp_path.glob("*.whl")) if origin == "wheel" else f"git+{ROOT.as_uri()}"
-    run("uv", "venv", "--quiet", "--python", sys.executable, "venv")
-    run("uv", "pip", "install", "--quiet", "--python", "venv", "--constraint", ROOT / "requirements.txt", package)
+    uv("venv", "--python", sys.executable, tmp_path / "venv")
+    uv("pip", "install", "--python", tmp_path / "venv", "--constraint", ROOT / "requirements.txt", package)
     environ = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with Index(tmp_path, command=[tmp_path / "venv/bin/kernelindex"], environ=environ) as index:
         index.start()

@@ -5,12 +5,16 @@ import os
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 from kernelindex.checks import kit_installed_once
 from kernelindex_kit.records.bundle import parse_bundle
+from tests.installing import uv
 
 ROOT = Path(__file__).parents[2]
 DESCRIBE_ENVIRONMENT = """
@@ -32,11 +36,22 @@ def project_in(folder):
     return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
 
 
+def requirements_of(project):
+    lines = project["dependencies"] + project["optional-dependencies"]["runner"]
+    return {requirement.name: requirement for requirement in map(Requirement, lines)}
+
+
+def oldest_allowed(requirement):
+    floors = [Version(clause.version) for clause in requirement.specifier if clause.operator == ">="]
+    return max(floors, default=Version("0"))
+
+
 def test_the_site_declares_all_that_its_copy_of_the_kit_needs():
     site, kit = project_in(ROOT), project_in(ROOT / "kit")
-    needed = kit["dependencies"] + kit["optional-dependencies"]["runner"]
-    declared = site["dependencies"] + site["optional-dependencies"]["runner"]
-    assert set(needed) <= set(declared)
+    declared = requirements_of(site)
+    for name, needed in requirements_of(kit).items():
+        assert needed.extras <= declared[name].extras
+        assert oldest_allowed(needed) <= oldest_allowed(declared[name]), name
     assert kit["scripts"].items() <= site["scripts"].items()
     assert kit["version"] == site["version"]
 
@@ -54,7 +69,7 @@ class Environment:
 
     def __init__(self, folder):
         self.folder = folder
-        subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+        uv("venv", "--seed", "--python", sys.executable, folder / "venv")
 
     def run(self, program, *arguments):
         variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -69,14 +84,15 @@ class Environment:
 
 @pytest.fixture(scope="module")
 def users_environment(tmp_path_factory):
-    """What a kernel's author has already. pip, unlike uv, honours the machine's own choice of PyTorch build."""
+    """What a kernel's author has already. Its PyTorch is the one installed here, which uv has in its cache."""
     environment = Environment(tmp_path_factory.mktemp("user"))
-    environment.run("pip", "install", "--no-compile", "torch==2.13.0", "ninja")
+    torch = f"torch=={Version(version('torch')).public}"
+    uv("pip", "install", "--python", environment.folder / "venv", torch, "ninja")
     return environment
 
 
 def built_wheel(folder):
-    subprocess.run([sys.executable, "-m", "uv", "build", "--quiet", "--out-dir", folder, ROOT / "kit"], check=True)
+    uv("build", "--python", sys.executable, "--out-dir", folder, ROOT / "kit")
     return next(folder.glob("*.whl"))
 
 
