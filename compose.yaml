@@ -45,21 +45,22 @@ services:
     command: [serve, --only, scheduler]
 
   postgres:
-    image: postgres:15
+    # Keep the Dockerfile's POSTGRES_VERSION the same. A new major version needs a backup and a restore.
+    image: postgres:18
     restart: unless-stopped
     command: [postgres, -c, shared_buffers=1GB, -c, max_wal_size=8GB]
     shm_size: 1gb
     environment:
       POSTGRES_USER: kernelindex
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
-    volumes: ["postgres:/var/lib/postgresql/data"]
+    volumes: ["postgres:/var/lib/postgresql"]
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, kernelindex]
       interval: 2s
       retries: 30
 
   redis:
-    image: redis:7
+    image: redis:8
     restart: unless-stopped
     # It holds only wake-up calls, which the sweeps repeat, so nothing is saved.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?}"]
