@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from kernelindex_kit.harness import sandbox_problem
+
 # These tests import PyTorch as they are collected.
 HARNESS_TESTS = Path(__file__).parent / "kit/harness"
 
@@ -143,6 +145,8 @@ def _missing_for(need):
             missing.append(f"{program} is missing. On Debian: apt-get install {package}")
     if need == "harness" and not find_spec("torch"):
         missing.append("PyTorch is missing. Run: make install")
+    if need == "harness" and shutil.which("bwrap") and (problem := sandbox_problem()):
+        missing.append(f"{problem} It needs unprivileged user namespaces, which a container may forbid.")
     if need == "browser" and not (chromium_on_path() or _playwright_has_chromium()):
         missing.append(
             "Chromium is missing. On Debian: apt-get install chromium. Elsewhere: .venv/bin/playwright install chromium"
