@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from itertools import batched
 from typing import Any
 
 import orjson
 from django.db import models
 
 from archive.snapshot import snapshot
-from backplane.bulk import batches
 from backplane.stamp_triggers import tables_lacking_stamp_triggers
 from backplane.triggers import missing_triggers
 from kernelindex_kit.policy.comparison import comparison_key
@@ -109,7 +109,7 @@ class Audit:
     def _standings(self) -> Iterator[str]:
         counts = RunCounts()
         all_keys = Group.objects.order_by("pk").values_list("pk", flat=True).iterator()
-        for keys in batches(all_keys, GROUPS_AT_ONCE):
+        for keys in batched(all_keys, GROUPS_AT_ONCE, strict=False):
             for group in derive(keys):
                 self.checked["comparison groups"] += 1
                 yield from _differences(f"group {group.key}", group.stored._asdict(), group.derived._asdict())

@@ -3,18 +3,18 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from compression import zstd
+from itertools import batched
 from pathlib import Path
 from typing import IO, Any
 from uuid import UUID
 
 import orjson
-import zstandard
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
 from archive.snapshot import snapshot
-from backplane.bulk import batches
 from kernelindex_kit.importers.catalog import VERSION
 from kernelindex_kit.policy.evidence import Level
 from reruns.models import Rerun
@@ -66,7 +66,7 @@ def export_to(path: Path) -> int:
 
 def write_export(file: IO[bytes], *, compressed: bool) -> int:
     counts: Counter[str] = Counter()
-    packer = zstandard.ZstdCompressor(write_checksum=True).compressobj() if compressed else None
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.checksum_flag: True}) if compressed else None
     with snapshot():
         for table, rows in _tables(counts):
             for row in rows:
@@ -124,7 +124,7 @@ def _sources() -> Iterator[Row]:
 
 def _runs() -> Iterator[Row]:
     manifests = {"run": "text", "protocol": "group__protocol__text", "environment": "group__environment__text"}
-    for runs in batches(_rows(Run, **_RUN_COLUMNS, **manifests), 1000):
+    for runs in batched(_rows(Run, **_RUN_COLUMNS, **manifests), 1000, strict=False):
         first_id, last_id = runs[0]["id"], runs[-1]["id"]
         aliases = _aliases_of_runs(first_id, last_id)
         attachments = _attachments_of_runs(first_id, last_id)

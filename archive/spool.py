@@ -1,14 +1,10 @@
 import pickle
 import tempfile
 from collections.abc import Iterator
-from typing import Generic, TypeVar
-
-import zstandard
-
-T = TypeVar("T")
+from compression import zstd
 
 
-class Spool(Generic[T]):
+class Spool[T]:
     """A list in a temporary file. It is filled, and then read once."""
 
     def __init__(self) -> None:
@@ -16,7 +12,7 @@ class Spool(Generic[T]):
         self._sizes: list[int] = []
 
     def append(self, item: T) -> None:
-        compressed = zstandard.compress(pickle.dumps(item), level=1)
+        compressed = zstd.compress(pickle.dumps(item), level=1)
         self._file.write(compressed)
         self._sizes.append(len(compressed))
 
@@ -24,7 +20,7 @@ class Spool(Generic[T]):
         self._file.seek(0)
         for size in self._sizes:
             compressed = self._file.read(size)
-            yield pickle.loads(zstandard.decompress(compressed))
+            yield pickle.loads(zstd.decompress(compressed))
 
     def close(self) -> None:
         self._file.close()

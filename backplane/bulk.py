@@ -1,18 +1,9 @@
 """Writing many rows at a time, several times faster than `bulk_create` and `bulk_update` do."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
-
-T = TypeVar("T")
-
-
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
 
 
 def insert(model: type[models.Model], rows: Iterable[Mapping[str, Any]]) -> None:

@@ -9,7 +9,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import orjson
 from django.core.exceptions import BadRequest, ValidationError
@@ -25,7 +25,6 @@ _NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 _PAST_THE_END = "The list ends before this page."
 _NO_PLACE = "This address names no page of the list. Start from its first page."
 
-Row = TypeVar("Row")
 Key = tuple[Any, ...]
 Filters = Mapping[str, object]
 
@@ -35,7 +34,7 @@ class NoSuchPage(Http404):
 
 
 @dataclass(frozen=True, slots=True)
-class Page(Generic[Row]):
+class Page[Row]:
     """Some rows, and the places of the pages on either side, where there are any."""
 
     items: list[Row]
@@ -43,7 +42,7 @@ class Page(Generic[Row]):
     next: str | None
 
     @classmethod
-    def numbered(cls, items: list[Row], number: int, *, more: bool) -> "Page[Row]":
+    def numbered(cls, items: list[Row], number: int, *, more: bool) -> Page[Row]:
         """For a list that is not read from an index, where no page costs more than another."""
         if number > 1 and not items:
             raise NoSuchPage(_PAST_THE_END)
@@ -51,7 +50,7 @@ class Page(Generic[Row]):
         return cls(items, previous, str(number + 1) if more else None)
 
     @classmethod
-    def of(cls, rows: Sequence[Row], place: str | None, size: int = PAGE_SIZE) -> "Page[Row]":
+    def of(cls, rows: Sequence[Row], place: str | None, size: int = PAGE_SIZE) -> Page[Row]:
         """`rows` are the whole list."""
         number = page_number(place)
         end = number * size
@@ -69,7 +68,7 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], name: str = "page", size:
     return Pager[Any](rows).page(request.GET.get(name), size)
 
 
-class Pager(Generic[Row]):
+class Pager[Row]:
     """A queryset, ordered by the names of fields or annotations that are never null and together are unique.
 
     Give it an index on its filters and then that order.
@@ -161,11 +160,11 @@ class Pager(Generic[Row]):
         try:
             texts = orjson.loads(urlsafe_b64decode(f"{encoded}=="))
             return tuple(_value(field, text) for field, text in zip(fields, texts, strict=True))
-        except (ValueError, TypeError, OverflowError, ValidationError):
+        except ValueError, TypeError, OverflowError, ValidationError:
             raise BadRequest(_NO_PLACE) from None
 
 
-def _value(field: "Field[Any, Any]", text: object) -> object:
+def _value(field: Field[Any, Any], text: object) -> object:
     """One column of a key, from an address that anyone may have written."""
     if not isinstance(text, str) or "\0" in text:
         raise ValueError(text)
@@ -184,7 +183,7 @@ def _place(side: str, key: Key) -> str:
     return f"{side}.{encoded.decode().rstrip('=')}"
 
 
-def _page(found: list[tuple[Key, Row]], *, earlier: bool, later: bool) -> Page[Row]:
+def _page[Row](found: list[tuple[Key, Row]], *, earlier: bool, later: bool) -> Page[Row]:
     previous = _place("before", found[0][0]) if earlier else None
     following = place_after(found[-1][0]) if later else None
     return Page([row for _, row in found], previous, following)

@@ -8,13 +8,10 @@ The database renews the stamps, as each model's `shown_on` tells it to.
 import secrets
 from collections.abc import Callable
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from django.db import connection
 from django.http import HttpRequest
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 # Every cached page depends on it: runs, ranks, levels, and the names of people and sources.
 CATALOG = "catalog"
@@ -45,7 +42,7 @@ def read_stamps(*scopes: str) -> dict[str, int]:
     return stamps
 
 
-def cacheable(view: Callable[Concatenate[HttpRequest, P], R]) -> Callable[Concatenate[HttpRequest, P], R]:
+def cacheable[**P, R](view: Callable[Concatenate[HttpRequest, P], R]) -> Callable[Concatenate[HttpRequest, P], R]:
     """Let the anonymous reply of a view be reused until the catalog, or a scope that it `depends_on`, changes."""
 
     @wraps(view)

@@ -79,7 +79,7 @@ async def application(scope: Scope, protocol: Any) -> None:
     with closing(Upload()) as upload:
         try:
             environ["CONTENT_LENGTH"] = str(await _receive(protocol, upload, environ.get("CONTENT_LENGTH")))
-        except (TimeoutError, RSGIReadError):
+        except TimeoutError, RSGIReadError:
             protocol.write_str(408, [("content-type", "text/plain")], "The request did not arrive whole.\n")
             return
         except OSError as error:

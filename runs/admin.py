@@ -90,7 +90,7 @@ class RunAdmin(DecisionAdmin[Run]):
         return run.standing.level.label
 
 
-def _restore(artifact: Artifact, actor: User, reason: str, file: "UploadedFile[bytes]") -> None:
+def _restore(artifact: Artifact, actor: User, reason: str, file: UploadedFile[bytes]) -> None:
     if file.size != artifact.size:
         raise Refusal(f"That file has {file.size:,} bytes, and the artifact had {artifact.size:,}.", status=400)
     restore_artifact(artifact=artifact, text=file.read().decode(errors="replace"), actor=actor, reason=reason)

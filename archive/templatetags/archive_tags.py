@@ -1,4 +1,3 @@
-
 from django import template
 
 from archive.starter import holds_only_starter_records

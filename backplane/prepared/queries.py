@@ -3,14 +3,12 @@
 import time
 from collections.abc import Callable, Collection, Hashable
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from django.db.models import QuerySet
 
 from backplane.prepared.arguments import CannotPrepare
 from backplane.prepared.statement import Builder, Statement
-
-Row = TypeVar("Row")
 
 # A builder may read something that changes slowly, such as a global. This is how long that can go unnoticed.
 RECHECK_SECONDS = 60
@@ -18,7 +16,7 @@ RECHECK_SECONDS = 60
 MOST_KEYS = 2**14
 
 
-class _PreparedQuery(Generic[Row]):
+class _PreparedQuery[Row]:
     def __init__(self, build: Builder, *, hide_values: bool) -> None:
         self._build = build
         self._hide_values = hide_values
@@ -42,7 +40,7 @@ class _PreparedQuery(Generic[Row]):
         return statement
 
 
-def prepared(build: Callable[..., QuerySet[Any, Row]], *, hide_values: bool = False) -> Callable[..., list[Row]]:
+def prepared[Row](build: Callable[..., QuerySet[Any, Row]], *, hide_values: bool = False) -> Callable[..., list[Row]]:
     """Turn a function that builds a queryset into one that returns its rows.
 
     `hide_values` keeps PostgreSQL's planner from seeing the arguments. It reuses a plan only if seeing them never gives

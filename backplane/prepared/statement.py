@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import date, time
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from django.core.exceptions import EmptyResultSet, ValidationError
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 
 from backplane.prepared.arguments import CannotPrepare, Placeholder, Slot, as_stored, sample_of
 
-T = TypeVar("T")
 Builder = Callable[..., QuerySet[Any, Any]]
 
 # All of a statement but its parameters and parentheses, in which placeholders and values may differ.
@@ -105,7 +104,7 @@ def _could_be_from_the_clock(param: object) -> bool:
     return bool(is_time) and not _BEFORE_1970.match(str(param))
 
 
-def _copy_with(original: T, **attributes: Any) -> T:
+def _copy_with[T](original: T, **attributes: Any) -> T:
     """A shallow copy. `copy.copy` would pickle a queryset, which runs it."""
     twin = object.__new__(type(original))
     twin.__dict__ = {**original.__dict__, **attributes}

@@ -7,7 +7,7 @@ from runs.models.manifested import KeyField
 
 
 class ArtifactQuerySet(models.QuerySet["Artifact"]):
-    def held(self) -> "ArtifactQuerySet":
+    def held(self) -> ArtifactQuerySet:
         return self.filter(removed_at=None)
 
 

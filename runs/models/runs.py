@@ -34,20 +34,20 @@ RELATED = (
 
 
 class RunQuerySet(models.QuerySet["Run"]):
-    def whole(self) -> "RunQuerySet":
+    def whole(self) -> RunQuerySet:
         return self.select_related(*RELATED)
 
-    def ranked(self) -> "RunQuerySet":
+    def ranked(self) -> RunQuerySet:
         """In rank order. Evidence only orders the rows inside a tie."""
         return self.filter(standing__rank__isnull=False).order_by(
             "standing__rank", "-standing__evidence", "observed_at", "pk"
         )
 
-    def current(self) -> "RunQuerySet":
+    def current(self) -> RunQuerySet:
         """Neither retracted nor superseded. A successor that has been retracted supersedes nothing."""
         return self.filter(Q(superseded_by=None) | Q(superseded_by__retracted_at__isnull=False), retracted_at=None)
 
-    def in_group(self, key: str) -> "RunQuerySet":
+    def in_group(self, key: str) -> RunQuerySet:
         return self.filter(standing__group=key)
 
 

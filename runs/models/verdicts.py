@@ -7,7 +7,7 @@ from runs.models.runs import Run
 
 
 class VerdictQuerySet(models.QuerySet["Verdict"]):
-    def counting(self) -> "VerdictQuerySet":
+    def counting(self) -> VerdictQuerySet:
         return self.filter(trusted=True, overruled=False)
 
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import chain
+from itertools import batched, chain
 
-from backplane.bulk import batches, update
+from backplane.bulk import update
 from runs import facts
 from runs.models import Group
 from runs.models.manifested import short_digest
@@ -20,9 +20,9 @@ Name = tuple[str, ...]
 def refresh_distinctions(keys: Collection[str]) -> None:
     """For these groups, and for the others that have their names."""
     names: set[Name] = set()
-    for some in batches(keys, KEYS_AT_ONCE):
+    for some in batched(keys, KEYS_AT_ONCE, strict=False):
         names.update(Group.objects.filter(pk__among=some).values_list(*_NAME))
-    for some_names in batches(sorted(names), KEYS_AT_ONCE):
+    for some_names in batched(sorted(names), KEYS_AT_ONCE, strict=False):
         _refresh_namesakes(set(some_names))
 
 

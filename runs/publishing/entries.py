@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import models
 
@@ -35,10 +35,8 @@ from runs.models import (
 from runs.models.manifested import short_digest
 from runs.publishing import rows
 
-T = TypeVar("T")
 
-
-def not_yet_held(model: type[models.Model], items: Iterable[T], *, key: Callable[[T], Any]) -> list[T]:
+def not_yet_held[T](model: type[models.Model], items: Iterable[T], *, key: Callable[[T], Any]) -> list[T]:
     """The first of `items` for each primary key that the table lacks."""
     first_by_key: dict[Any, T] = {}
     for item in items:

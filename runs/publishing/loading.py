@@ -4,11 +4,10 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import batched, chain
 
 from django.db.models import Exists, OuterRef
 
-from backplane.bulk import batches
 from backplane.waiting_writers import yield_to_waiting_writers
 from kernelindex_kit.records.entries import Record
 from runs.models import Listing, Operation
@@ -65,7 +64,7 @@ def _already_in_search(operations: set[str]) -> list[str]:
 
 def _link_across_steps(supersessions: list[Supersession]) -> None:
     """A run's successor may have come in a later step."""
-    for some in batches(supersessions, SUPERSESSIONS_AT_ONCE):
+    for some in batched(supersessions, SUPERSESSIONS_AT_ONCE, strict=False):
         with _step():
             refresh_groups(link_imported(some))
 

@@ -1,13 +1,14 @@
 """Applying the rules of `runs.publishing.copies` to the KernelBench runs that the index already holds."""
 
 from collections import defaultdict
+from itertools import batched
 from typing import NamedTuple
 from uuid import UUID
 
 import orjson
 
 from backplane.batching import key_batches
-from backplane.bulk import batches, insert, update
+from backplane.bulk import insert, update
 from kernelindex_kit.policy.sameness import BASELINE_SOURCES, baseline_key, native_source, sameness_key
 from kernelindex_kit.policy.sources import KERNELBENCH_EVAL, KERNELBENCH_LOCAL
 from runs.models import Run, RunAlias
@@ -30,7 +31,7 @@ def rederive_keys() -> None:
 
 def supersede_copies() -> None:
     """Leave one run in force for each baseline timing that the index holds several times. Derive standings after it."""
-    for timings in batches(_baselines_in_force().items(), RUNS_AT_ONCE):
+    for timings in batched(_baselines_in_force().items(), RUNS_AT_ONCE, strict=False):
         with catalog_lock():
             held = held_by_key([key for key, _ in timings])
             aliases, links = [], []

@@ -1,10 +1,11 @@
 """Storing ranks, levels, record times and counts, in the transaction that changed what they rest on."""
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import batched
 from typing import NamedTuple
 from uuid import UUID
 
-from backplane.bulk import batches, insert, update
+from backplane.bulk import insert, update
 from runs.models import Group, Run, Standing
 from runs.publishing.counts import RunCounts, add_to_column
 from runs.publishing.derivation import DerivedGroup, StandingColumns, derive
@@ -25,7 +26,7 @@ def refresh_groups(keys: Iterable[str]) -> list[BeatenRun]:
     keys = sorted(keys)
     beaten: list[BeatenRun] = []
     counts = RunCounts()
-    for some_keys in batches(keys, GROUPS_AT_ONCE):
+    for some_keys in batched(keys, GROUPS_AT_ONCE, strict=False):
         groups = derive(some_keys)
         _store_standings(groups)
         changed = [group for group in groups if group.derived != group.stored]

@@ -1,11 +1,10 @@
 """Sets of operations as integers, a bit for each. One `&` then filters 50,000 of them in a few microseconds."""
 
 from collections.abc import Collection, Iterable, Iterator
+from compression import zstd
 from functools import reduce
 from itertools import islice
 from operator import or_
-
-import zstandard
 
 # A bitmap of operations, and the points that each of them earns.
 Award = tuple[int, float]
@@ -30,11 +29,11 @@ def union(bitmaps: Iterable[int]) -> int:
 
 def packed(bitmap: int) -> bytes:
     length = (bitmap.bit_length() + 7) // 8
-    return zstandard.compress(bitmap.to_bytes(length, "little"), level=1)
+    return zstd.compress(bitmap.to_bytes(length, "little"), level=1)
 
 
 def unpacked(data: bytes | memoryview) -> int:
-    return int.from_bytes(zstandard.decompress(data), "little")
+    return int.from_bytes(zstd.decompress(data), "little")
 
 
 class Scores:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import cache
+from itertools import batched
 
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
-from backplane.bulk import batches, insert, update
+from backplane.bulk import insert, update
 from runs.models import Listing, Operation, Run, Term
 from runs.search import terms
 from runs.search.bitmaps import bitmap_of, packed, unpacked
@@ -34,10 +35,10 @@ def new_postings() -> Postings:
 
 def index_operations(digests: Collection[str]) -> None:
     """Called at the end of `publish`, with every operation that gained a name, a workload or a run."""
-    for many in batches(sorted(digests), OPERATIONS_PER_WRITE):
+    for many in batched(sorted(digests), OPERATIONS_PER_WRITE, strict=False):
         postings = new_postings()
         relisted: list[int] = []
-        for some in batches(many, OPERATIONS_AT_ONCE):
+        for some in batched(many, OPERATIONS_AT_ONCE, strict=False):
             relisted += _write_listings(some, postings)
         _write_terms(postings, bitmap_of(relisted))
 
@@ -54,7 +55,7 @@ def forget_author(slug: str, name: str) -> None:
     forget_unused(spellings_in(name))
 
 
-def _write_listings(digests: list[str], postings: Postings) -> Iterable[int]:
+def _write_listings(digests: Collection[str], postings: Postings) -> Iterable[int]:
     """It adds the operations' terms to `postings`, and returns the numbers of those that were listed before."""
     listings = list(Listing.objects.filter(operation__among=digests).defer("shelf"))
     held_numbers = {listing.operation_id: listing.number for listing in listings}
@@ -92,11 +93,11 @@ def _write_terms(postings: Postings, relisted: int) -> None:
     """An operation only ever gains terms, except under the empty text, where its merit can lose a bit."""
     for bit in range(terms.MERIT_BITS):
         postings.setdefault(("", terms.merit_sense(bit)), array("I"))
-    for pairs in batches(sorted(postings), TERMS_AT_ONCE):
+    for pairs in batched(sorted(postings), TERMS_AT_ONCE, strict=False):
         _write_some_terms(pairs, postings, relisted)
 
 
-def _write_some_terms(pairs: list[Pair], postings: Postings, relisted: int) -> None:
+def _write_some_terms(pairs: Collection[Pair], postings: Postings, relisted: int) -> None:
     # Most terms belong to one operation, so few of the new bitmaps differ.
     packed_bitmap_of = cache(lambda numbers: packed(bitmap_of(numbers)))
     stored = Term.objects.filter(text__among={text for text, _ in pairs})

@@ -74,7 +74,7 @@ class OperationOutline(NamedTuple):
         return orjson.dumps([self.constants, groups]).decode()
 
     @classmethod
-    def from_json(cls, text: str) -> "OperationOutline":
+    def from_json(cls, text: str) -> OperationOutline:
         constants, stored = orjson.loads(text)
         groups = [
             GroupOutline(key=key, gpu=gpu, dtypes=dtypes, sizes=sizes, suite=suite)
@@ -82,7 +82,7 @@ class OperationOutline(NamedTuple):
         ]
         return cls(constants, groups)
 
-    def narrowed(self, gpus: Collection[str], dtypes: Collection[str]) -> "OperationOutline":
+    def narrowed(self, gpus: Collection[str], dtypes: Collection[str]) -> OperationOutline:
         """Only the groups on one of `gpus` and with one of `dtypes`. An empty collection allows any."""
         groups = self.groups
         if gpus:

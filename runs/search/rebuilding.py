@@ -3,10 +3,11 @@
 All that it should hold is added before anything is taken out, so no query misses an operation meanwhile.
 """
 
+from itertools import batched
+
 from django.db.models import F
 
 from backplane.batching import key_batches
-from backplane.bulk import batches
 from backplane.waiting_writers import yield_to_waiting_writers
 from runs.models import Listing, Operation, Run, Spelling, Term
 from runs.publishing.lock import catalog_lock
@@ -55,7 +56,7 @@ def _prune_terms(*, first: int, last: int) -> None:
 
 def _postings(numbers: dict[str, int]) -> Postings:
     postings = new_postings()
-    for digests in batches(numbers, OPERATIONS_AT_ONCE):
+    for digests in batched(numbers, OPERATIONS_AT_ONCE, strict=False):
         operations = Operation.objects.in_bulk(digests)
         runs = Run.objects.filter(group__operation__among=digests)
         for entry in entries_of(operations, runs):

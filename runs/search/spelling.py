@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from difflib import SequenceMatcher
+from itertools import batched
 from typing import Any
 
 from django.db.models import F, QuerySet
 
-from backplane.bulk import batches, insert
+from backplane.bulk import insert
 from backplane.prepared import prepared, rows_among
 from runs.models import Spelling, Term
 from runs.search.vocabulary import SPELLINGS
@@ -40,7 +41,7 @@ def forms_of(word: str) -> set[str]:
 
 
 def learn(words: Collection[str]) -> None:
-    for some in batches(words, _WORDS_AT_ONCE):
+    for some in batched(words, _WORDS_AT_ONCE, strict=False):
         held = Spelling.objects.filter(form__among=some, word=F("form")).values_list("word", flat=True)
         rows = []
         for word in set(some) - set(held):
