@@ -1,4 +1,4 @@
-"""Runs, artifacts and sources at the moderators' desk. Each list follows an index, so its size does not matter."""
+"""Runs, artifacts and sources in the admin site. Each list follows an index, so its size does not matter."""
 
 from typing import Any
 
@@ -13,10 +13,11 @@ from accounts.decisions import record_decision
 from accounts.models import User
 from accounts.moderation import Choice, DecisionAdmin, by_keyword
 from backplane.refusal import Refusal
-from runs.lookup import find_run
+from runs.lookup import digests_starting, find_run
 from runs.models import Artifact, Run, Source
 from runs.publishing.corrections import reinstate_run, restore_artifact, retract_run, take_down_artifact
 from runs.publishing.lock import catalog_lock
+from runs.publishing.source_trust import trust_source
 from runs.publishing.supersessions import lift_supersession
 from runs.templatetags.figures import standing
 
@@ -50,20 +51,29 @@ class RunAdmin(DecisionAdmin[Run]):
     search_fields = ["id"]
     search_help_text = "A run’s id, digest or address."
     choices = [
-        Choice("retract", "Retract", RETRACTION, by_keyword(retract_run, "run"), lambda run: not run.retracted_at),
         Choice(
-            "reinstate",
-            "Reinstate",
-            "The retraction leaves its page and citations, and the run is ranked again if nothing else keeps it out.",
-            by_keyword(reinstate_run, "run"),
-            lambda run: run.retracted_at,
+            slug="retract",
+            label="Retract",
+            consequence=RETRACTION,
+            apply=by_keyword(retract_run, "run"),
+            applies_to=lambda run: not run.retracted_at,
         ),
         Choice(
-            "lift-supersession",
-            "Lift the supersession",
-            "No newer run replaces this one any more, so it is ranked again if nothing else keeps it out.",
-            _lift_supersession,
-            lambda run: run.superseded_by_id,
+            slug="reinstate",
+            label="Reinstate",
+            consequence=(
+                "The retraction leaves its page and citations,"
+                " and the run is ranked again if nothing else keeps it out."
+            ),
+            apply=by_keyword(reinstate_run, "run"),
+            applies_to=lambda run: run.retracted_at,
+        ),
+        Choice(
+            slug="lift-supersession",
+            label="Lift the supersession",
+            consequence="No newer run replaces this one any more, so it is ranked again if nothing else keeps it out.",
+            apply=_lift_supersession,
+            applies_to=lambda run: run.superseded_by_id,
         ),
     ]
 
@@ -72,7 +82,7 @@ class RunAdmin(DecisionAdmin[Run]):
 
     def get_search_results(self, request: HttpRequest, runs: QuerySet[Run], term: str) -> tuple[QuerySet[Run], bool]:
         if term:
-            found = find_run(_last_step(term))
+            found = find_run(_end_of_address(term))
             runs = runs.filter(pk=found.pk) if found else runs.none()
         return runs, False
 
@@ -93,7 +103,8 @@ class RunAdmin(DecisionAdmin[Run]):
 def _restore(artifact: Artifact, actor: User, reason: str, file: UploadedFile[bytes]) -> None:
     if file.size != artifact.size:
         raise Refusal(f"That file has {file.size:,} bytes, and the artifact had {artifact.size:,}.", status=400)
-    restore_artifact(artifact=artifact, text=file.read().decode(errors="replace"), actor=actor, reason=reason)
+    text = file.read().decode(errors="replace")
+    restore_artifact(artifact=artifact, text=text, actor=actor, reason=reason)
 
 
 @admin.register(Artifact)
@@ -105,19 +116,23 @@ class ArtifactAdmin(DecisionAdmin[Artifact]):
     search_help_text = "An artifact’s address, its digest, or the start of that."
     choices = [
         Choice(
-            "take-down",
-            "Take down",
-            "Its body is deleted and its digest kept, so no import brings it back. Runs that rest on it may lose"
-            " their evidence level. Only the very same file can reverse this.",
-            by_keyword(take_down_artifact, "artifact"),
-            lambda artifact: not artifact.removed_at,
+            slug="take-down",
+            label="Take down",
+            consequence=(
+                "Its body is deleted and its digest kept, so no import brings it back. Runs that rest on it may lose"
+                " their evidence level. Only the very same file can reverse this."
+            ),
+            apply=by_keyword(take_down_artifact, "artifact"),
+            applies_to=lambda artifact: not artifact.removed_at,
         ),
         Choice(
-            "restore",
-            "Restore",
-            "The index kept no copy. Give it the file again, and it is served as before if its digest matches.",
-            _restore,
-            lambda artifact: artifact.removed_at,
+            slug="restore",
+            label="Restore",
+            consequence=(
+                "The index kept no copy. Give it the file again, and it is served as before if its digest matches."
+            ),
+            apply=_restore,
+            applies_to=lambda artifact: artifact.removed_at,
             fields={"file": forms.FileField(allow_empty_file=True)},
         ),
     ]
@@ -126,15 +141,8 @@ class ArtifactAdmin(DecisionAdmin[Artifact]):
         return Artifact.objects.defer("text")
 
     def get_search_results(self, request: HttpRequest, artifacts: Any, term: str) -> tuple[QuerySet[Artifact], bool]:
-        start = f"sha256:{_last_step(term).lower().removeprefix('sha256:')}"
-        # A range, because SQLite uses no index for LIKE.
-        return artifacts.filter(digest__range=(start, f"{start}g")), False
-
-
-def trust_source(*, source: Source, trusted: bool, actor: User, reason: str) -> None:
-    with catalog_lock():
-        record_decision(actor=actor, action="trust" if trusted else "distrust", target=source, reason=reason)
-        Source.objects.filter(pk=source.pk).update(trusted=trusted)
+        digits = _end_of_address(term).lower().removeprefix("sha256:")
+        return artifacts.filter(digest__range=digests_starting(digits)), False
 
 
 @admin.register(Source)
@@ -143,18 +151,18 @@ class SourceAdmin(DecisionAdmin[Source]):
     ordering = ["slug"]
     choices = [
         Choice(
-            "trust",
-            "Trust",
-            "Runners will take this source’s code without a moderator reading it first.",
-            by_keyword(trust_source, "source", trusted=True),
-            lambda source: not source.trusted,
+            slug="trust",
+            label="Trust",
+            consequence="Runners will take this source’s code without a moderator reading it first.",
+            apply=by_keyword(trust_source, "source", trusted=True),
+            applies_to=lambda source: not source.trusted,
         ),
         Choice(
-            "distrust",
-            "Stop trusting",
-            "New requests to rerun this source’s code will wait for a moderator.",
-            by_keyword(trust_source, "source", trusted=False),
-            lambda source: source.trusted,
+            slug="distrust",
+            label="Stop trusting",
+            consequence="New requests to rerun this source’s code will wait for a moderator.",
+            apply=by_keyword(trust_source, "source", trusted=False),
+            applies_to=lambda source: source.trusted,
         ),
     ]
 
@@ -162,5 +170,8 @@ class SourceAdmin(DecisionAdmin[Source]):
         return source.terms.name
 
 
-def _last_step(address: str) -> str:
-    return address.partition("#")[0].strip().rpartition("/")[2]
+def _end_of_address(address: str) -> str:
+    """The id or digest in a pasted link. One that stands alone is left as it is."""
+    without_fragment, _, _ = address.partition("#")
+    _, _, last_segment = without_fragment.strip().rpartition("/")
+    return last_segment

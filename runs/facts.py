@@ -1,7 +1,7 @@
 """Manifests as labelled facts, in words. The run page lists them, and compare sets them side by side."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, cast
@@ -16,6 +16,7 @@ from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 from kernelindex_kit.records.kinds.run import BenchmarkRun
 from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
 
+# Each is a label and a value.
 Facts = list[tuple[str, str]]
 
 _LABELS = {
@@ -35,38 +36,54 @@ _SOL_METRICS = ("sol_score", "avg_speedup", "fast_1_count", "fast_1_total")
 
 def protocol_facts(protocol: BenchmarkProtocol) -> Facts:
     harness = protocol["harness"]
+    name = harness["name"]
     version = harness.get("version", "")
-    return [
-        ("Harness", harness["name"] if version in harness["name"] else f"{harness['name']} {version}"),
-        *_fields(harness, "Harness", but=("name", "version")),
-        ("Timer", protocol["measurement"]["timer"]),
-        *_fields(protocol["measurement"], but=("timer",)),
-        *_fields(protocol.get("correctness", {}), "Correctness"),
-        *_fields(protocol.get("devicePolicy", {})),
-        *_fields(protocol.get("comparability", {}), "Comparability"),
-    ]
+    facts = [("Harness", name if version in name else f"{name} {version}")]
+    facts += _fields(harness, "Harness", but=("name", "version"))
+    facts.append(("Timer", protocol["measurement"]["timer"]))
+    facts += _fields(protocol["measurement"], but=("timer",))
+    facts += _fields(protocol.get("correctness", {}), "Correctness")
+    facts += _fields(protocol.get("devicePolicy", {}))
+    facts += _fields(protocol.get("comparability", {}), "Comparability")
+    return facts
 
 
 def environment_facts(environment: ExecutionEnvironment) -> Facts:
-    hardware, software, settings = environment["hardware"], environment["software"], environment.get("settings", {})
-    card = card_of(hardware)
-    architecture = card.architecture if hardware["architecture"] == "unknown" else hardware["architecture"]
-    device = hardware["product"] if architecture == "unknown" else f"{hardware['product']} ({architecture})"
+    facts = _hardware_facts(environment)
+    facts += _software_facts(environment)
+    settings = environment.get("settings", {})
+    facts += _fields(settings, but=("environmentVariables",))
+    facts += settings.get("environmentVariables", {}).items()
+    facts += _fields(environment, but=("hardware", "software", "settings"))
+    return facts
+
+
+def _hardware_facts(environment: ExecutionEnvironment) -> Facts:
+    hardware = environment["hardware"]
+    architecture = hardware["architecture"]
+    if architecture == "unknown":
+        architecture = card_of(hardware).architecture
+    device = hardware["product"]
+    if architecture != "unknown":
+        device += f" ({architecture})"
     on_cpu = hardware["vendor"] == CPU_VENDOR
     facts = [("CPU" if on_cpu else "GPU", device)]
     if "count" in hardware:
         facts.append(("Threads" if on_cpu else "GPUs", str(hardware["count"])))
     facts += _fields(hardware, but=("vendor", "product", "architecture", "count"))
-    if framework := software.get("framework"):
+    return facts
+
+
+def _software_facts(environment: ExecutionEnvironment) -> Facts:
+    software = environment["software"]
+    facts = []
+    framework = software.get("framework")
+    if framework:
         facts.append(("Framework", f"{framework['name']} {framework['version']}"))
-    return [
-        *facts,
-        *_fields(software, but=("framework", "libraries")),
-        *((_label(name), version) for name, version in software.get("libraries", {}).items()),
-        *_fields(settings, but=("environmentVariables",)),
-        *settings.get("environmentVariables", {}).items(),
-        *_fields(environment, but=("hardware", "software", "settings")),
-    ]
+    facts += _fields(software, but=("framework", "libraries"))
+    for name, version in software.get("libraries", {}).items():
+        facts.append((_label(name), version))
+    return facts
 
 
 def workload_facts(workload: WorkloadSpec, operation: OperationSpec, title: str = "") -> Facts:
@@ -87,11 +104,18 @@ def suite_cases(workload: WorkloadSpec, operation: OperationSpec) -> tuple[str, 
     if "cases" not in workload:
         return "", []
     cases = [case["axes"] for case in cast(WorkloadSuite, workload)["cases"]]
-    shared = {name: size for name, size in cases[0].items() if all(axes.get(name) == size for axes in cases)}
-    sizes = " · ".join(f"{name} = {size}" for name, size in ordered_axes(shared, operation))
-    return sizes, [
-        " · ".join(f"{name} = {size}" for name, size in axes.items() if name not in shared) for axes in cases
-    ]
+    shared = {}
+    for name, size in cases[0].items():
+        if all(axes.get(name) == size for axes in cases):
+            shared[name] = size
+    own_sizes = []
+    for axes in cases:
+        own_sizes.append(_sizes_in_words((name, size) for name, size in axes.items() if name not in shared))
+    return _sizes_in_words(ordered_axes(shared, operation)), own_sizes
+
+
+def _sizes_in_words(sizes: Iterable[tuple[str, int]]) -> str:
+    return " · ".join(f"{name} = {size}" for name, size in sizes)
 
 
 def correctness_facts(run: BenchmarkRun) -> Facts:
@@ -100,42 +124,54 @@ def correctness_facts(run: BenchmarkRun) -> Facts:
 
 def measurement_facts(run: BenchmarkRun) -> Facts:
     facts = []
-    if timing := run.get("timing"):
+    timing = run.get("timing")
+    if timing:
         for statistic, value in timing["latencyNs"].items():
             if isinstance(value, int):
                 facts.append(_measured("latency", statistic, value, "ns", timing.get("samples")))
-        if interval := timing["latencyNs"].get("confidence95"):
+        interval = timing["latencyNs"].get("confidence95")
+        if interval:
             facts.append(("Latency · 95% interval", f"{interval[0]:,} to {interval[1]:,} ns"))
     for given in run.get("measurements", []):
-        facts.append(
-            _measured(given["metric"], given["statistic"], given["value"], given["unit"], given.get("sampleCount"))
-        )
+        samples = given.get("sampleCount")
+        facts.append(_measured(given["metric"], given["statistic"], given["value"], given["unit"], samples))
     return facts
 
 
 def external_id(run: BenchmarkRun) -> str:
-    """SOL-ExecBench's bare numbers are those of its submissions."""
-    if not (native := run.get("sourceNative")):
+    """What the run's source calls it."""
+    native = run.get("sourceNative")
+    if not native:
         return ""
     given = native.get("externalId", "")
-    return f"submission/{given}" if native["source"] == "sol-execbench" and given.isdigit() else given
+    # SOL-ExecBench's bare numbers are those of its submissions.
+    if native["source"] == "sol-execbench" and given.isdigit():
+        return f"submission/{given}"
+    return given
 
 
 def native_metrics(run: BenchmarkRun) -> str:
     """The source's own figures, in its own units."""
-    metrics = dict(run["sourceNative"].get("metrics", {})) if "sourceNative" in run else {}
+    if "sourceNative" not in run:
+        return ""
+    metrics = dict(run["sourceNative"].get("metrics", {}))
     parts = []
     if all(name in metrics for name in _SOL_METRICS):
-        score, speedup, faster, cases = map(metrics.pop, _SOL_METRICS)
+        score, speedup, faster, cases = [metrics.pop(name) for name in _SOL_METRICS]
         parts = [f"SOL {score:.4f}", f"{speedup:,.2f}× reference", f"{faster:.0f}/{cases:.0f} cases faster"]
     if metrics.pop(EXCESSIVE_SPEEDUP, None):
         parts.append("KernelBench warned that the speed-up is unusually large")
     for name, value in metrics.items():
-        rounded = (
-            f"{value:,.0f}" if abs(value) >= 1000 else f"{Decimal(f'{value:.4g}'):{'f' if abs(value) > 1e-7 else 'g'}}"
-        )
-        parts.append(f"{name.replace('_', ' ')} {rounded}")
+        parts.append(f"{name.replace('_', ' ')} {_rounded(value)}")
     return " · ".join(parts)
+
+
+def _rounded(value: float) -> str:
+    """A large number in full. Any other to four digits, with an exponent only if it is tiny."""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    four_digits = Decimal(f"{value:.4g}")
+    return f"{four_digits:f}" if abs(value) > 1e-7 else f"{four_digits:g}"
 
 
 def _case_facts(case: WorkloadCase, operation: OperationSpec, title: str) -> Iterator[tuple[str, str]]:
@@ -160,14 +196,19 @@ def _case_facts(case: WorkloadCase, operation: OperationSpec, title: str) -> Ite
 
 
 def _measured(metric: str, statistic: str, value: float, unit: str, samples: int | None) -> tuple[str, str]:
-    label = f"{_label(metric)} · {_STATISTICS.get(statistic, statistic.replace('_', ' '))}"
-    return label, figure(value, unit) + (f" · n={samples}" if samples else "")
+    statistic_label = _STATISTICS.get(statistic, statistic.replace("_", " "))
+    text = figure(value, unit)
+    if samples:
+        text += f" · n={samples}"
+    return f"{_label(metric)} · {statistic_label}", text
 
 
 def _fields(fields: Mapping[str, Any], prefix: str = "", *, but: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+    """A fact for each field of part of a manifest, apart from those in `but`."""
     for name, value in fields.items():
         if name not in but:
-            yield f"{prefix} {_label(name).lower()}" if prefix else _label(name), _worded(name, value)
+            label = f"{prefix} {_label(name).lower()}" if prefix else _label(name)
+            yield label, _worded(name, value)
 
 
 @lru_cache(maxsize=1024)

@@ -17,11 +17,11 @@ UNFOLLOW = signing.Signer(salt="unfollow")
 
 
 def follows_of(user: User, target: Run | Operation) -> QuerySet[Follow]:
-    return user.follows.filter(**_naming(target))
+    return user.follows.filter(**_fields_for(target))
 
 
 def follow(*, user: User, target: Run | Operation) -> None:
-    Follow.objects.get_or_create(user=user, **_naming(target))
+    Follow.objects.get_or_create(user=user, **_fields_for(target))
 
 
 def unfollow(*, user: User, target: Run | Operation) -> None:
@@ -30,13 +30,14 @@ def unfollow(*, user: User, target: Run | Operation) -> None:
 
 def tell_followers(*, run: Run, subject: str, body: str, but: Collection[int] = ()) -> None:
     """One mail to each follower, apart from the users in `but`, who hear of it another way."""
-    followed = defaultdict(set)
-    for each in _follows_covering(run).exclude(user__among=but).select_related("user").order_by("pk"):
-        followed[each.user].add("this run" if each.run_id else "this run’s operation")
+    follows = _follows_covering(run).exclude(user__among=but).select_related("user").order_by("pk")
+    followed_by_user = defaultdict(set)
+    for each in follows:
+        followed_by_user[each.user].add("this run" if each.run_id else "this run’s operation")
     mails = []
-    for user, causes in followed.items():
+    for user, followed in followed_by_user.items():
         if user.is_reachable:
-            text = f"{body}\n\nYou follow {' and '.join(sorted(causes))}."
+            text = f"{body}\n\nYou follow {' and '.join(sorted(followed))}."
             link = _unfollow_link(user, run)
             mails.append(Mail(user=user, address=user.email, subject=subject, body=text, unsubscribe_url=link))
     queue_all(mails)
@@ -53,16 +54,22 @@ def stop_mail_about(*, user: User, subject: Run | Operation) -> None:
 
 
 def reader_and_subject(key: str) -> tuple[User, Run | Operation] | None:
-    """Whom and what the key in a mail's link names. The earliest mails name a follow, which may since have ended."""
+    """Whom and what the key in a mail's link names. It is "<user id>.<run id>", or in older mails a follow's id."""
     user_id, _, run_id = key.partition(".")
-    if run_id:
-        user = User.objects.filter(pk=user_id).first()
-        subject: Run | Operation | None = Run.objects.filter(pk=run_id).first()
-    elif named := Follow.objects.filter(pk=key).first():
-        user, subject = named.user, named.run or named.operation
-    else:
+    if not run_id:
+        return _reader_and_subject_of_follow(key)
+    user = User.objects.filter(pk=user_id).first()
+    run = Run.objects.filter(pk=run_id).first()
+    return (user, run) if user and run else None
+
+
+def _reader_and_subject_of_follow(follow_id: str) -> tuple[User, Run | Operation] | None:
+    named = Follow.objects.filter(pk=follow_id).first()
+    if not named:
         return None
-    return (user, subject) if user and subject else None
+    subject = named.run or named.operation
+    assert subject
+    return named.user, subject
 
 
 def _unfollow_link(user: User, run: Run) -> str:
@@ -75,5 +82,7 @@ def _follows_covering(run: Run) -> QuerySet[Follow]:
     return Follow.objects.filter(Q(run=run) | Q(operation=run.group.operation_id))
 
 
-def _naming(target: Run | Operation) -> dict[str, Any]:
-    return {"run" if isinstance(target, Run) else "operation": target}
+def _fields_for(target: Run | Operation) -> dict[str, Any]:
+    if isinstance(target, Run):
+        return {"run": target}
+    return {"operation": target}

@@ -14,31 +14,31 @@ _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{64})")
 # A BibTeX key is "kernelindex-" and the start of a digest.
 _SHORT_DIGEST = re.compile(r"(?:sha256:|kernelindex-)?([0-9a-f]{8,63})")
 
-_by_id = prepared(lambda id: Run.objects.whole().filter(id=id))
+_by_id = prepared(lambda run_id: Run.objects.whole().filter(id=run_id))
 _by_digest = prepared(lambda digest: Run.objects.whole().filter(digest=digest))
 _by_alias = prepared(lambda key: Run.objects.whole().filter(aliases__key=key))
 
 
-def find_run(reference: str) -> Run | None:
+def find_run(id_or_digest: str) -> Run | None:
     """The one run that an id, a digest or the start of a digest names, in any letter case, with all it refers to."""
-    found = _runs_named(reference)
+    found = _runs_named(id_or_digest)
     return found[0] if len(found) == 1 else None
 
 
-def why_no_run(reference: str) -> str:
-    """What to tell someone for whose reference `find_run` found nothing."""
-    shown = reference.strip()[:80]
-    if _runs_named(reference):
+def why_no_run(id_or_digest: str) -> str:
+    """What to tell someone when `find_run` has found nothing."""
+    shown = id_or_digest.strip()[:80]
+    if _runs_named(id_or_digest):
         return f"More than one run has a digest that starts with “{shown}”. Give more of the digest, or the run’s id."
     return f"No run has the id or digest “{shown}”."
 
 
-def run_or_404(reference: str) -> Run:
-    found = _runs_named(reference)
+def run_or_404(id_or_digest: str) -> Run:
+    found = _runs_named(id_or_digest)
     if not found:
         raise Http404("No run has this id or digest.")
     if len(found) > 1:
-        raise Refusal(why_no_run(reference), status=404)
+        raise Refusal(why_no_run(id_or_digest), status=404)
     return found[0]
 
 
@@ -47,14 +47,20 @@ def digests_starting(digits: str) -> tuple[str, str]:
     return f"sha256:{digits}", f"sha256:{digits}g"
 
 
-def _runs_named(reference: str) -> list[Run]:
+def _runs_named(id_or_digest: str) -> list[Run]:
     """Two at most, which is enough to know that a short digest is ambiguous."""
-    key = reference.strip().lower()
-    if whole := _DIGEST.fullmatch(key):
+    key = id_or_digest.strip().lower()
+    whole = _DIGEST.fullmatch(key)
+    if whole:
         digest = f"sha256:{whole[1]}"
         return _by_digest(digest) or _by_alias(digest)
-    if _ID.fullmatch(key) and (found := _by_id(UUID(key)) or _by_alias(str(UUID(key)))):
-        return found
-    if short := _SHORT_DIGEST.fullmatch(key):
+    if _ID.fullmatch(key):
+        run_id = UUID(key)
+        found = _by_id(run_id) or _by_alias(str(run_id))
+        # An id without its dashes can also be the start of a digest.
+        if found:
+            return found
+    short = _SHORT_DIGEST.fullmatch(key)
+    if short:
         return list(Run.objects.whole().filter(digest__range=digests_starting(short[1]))[:2])
     return []

@@ -49,6 +49,7 @@ class Group(models.Model):
     statistic = models.CharField(max_length=200, blank=True)
     unit = models.CharField(max_length=200, blank=True)
 
+    # It has imported runs. A user's run then ranks in it only once it is Verified.
     source_native = models.BooleanField(default=False)
     run_count = models.PositiveIntegerField(default=0)
     # How many entries are ranked. Repeats of one kernel are one entry.
@@ -56,11 +57,11 @@ class Group(models.Model):
     # The earliest observed of the runs ranked first, and the run that led before it.
     best = models.ForeignKey("runs.Run", models.PROTECT, null=True, related_name="+", **_DERIVED)
     previous_best = models.ForeignKey("runs.Run", models.PROTECT, null=True, related_name="+", **_DERIVED)
-    # When `best` took the record. There is none unless it ranks above another kernel.
+    # When `best` set the record time. A group has one only if `best` ranks above another kernel.
     record_at = models.DateTimeField(null=True)
     # What tells it from the other groups of its operation, GPU and workload summary, where there are any.
     distinction = models.TextField(blank=True)
-    # Those of its ranked runs, one to a line.
+    # The licences of its ranked runs, one to a line.
     licenses = models.TextField(blank=True)
 
     shown_on = EVERY_PAGE
@@ -101,14 +102,15 @@ class Standing(models.Model):
 
     run = models.OneToOneField("runs.Run", models.PROTECT, primary_key=True, related_name="standing", **_DERIVED)
     group = models.ForeignKey(Group, models.PROTECT, related_name="standings", **_DERIVED)
-    # That of its implementation, so that one index holds a project's runs in order.
+    # Copied from the run's implementation, so that one index holds a project's runs in order.
     project = models.ForeignKey(Project, models.PROTECT, related_name="+", **_DERIVED)
     rank = models.PositiveIntegerField(null=True)
     evidence = models.PositiveSmallIntegerField(choices=LEVELS)
-    # Whatever shows the run must show these. Those that keep it from being ranked come first.
+    # Every page that shows the run must show these. Those that keep it from being ranked come first.
     notices = NoticesField()
-    # It was the best of its group when it was observed.
+    # It set a record time: it was the best of its group when it was observed.
     set_record = models.BooleanField(default=False)
+    # The index holds its source code.
     holds_source = models.BooleanField(default=False)
     reproduced_at = models.DateTimeField(null=True)
 

@@ -25,6 +25,8 @@ class KeyField(models.CharField):
 
 
 class Manifested(models.Model):
+    """A record that is stored as its manifest. Its other columns are copies, for queries to use."""
+
     digest: ClassVar[Any]
     # Canonical JSON. A trigger refuses to change it, or to delete the row.
     text = models.TextField(editable=False)

@@ -1,4 +1,4 @@
-"""What runs refer to."""
+"""The records that runs refer to, and the sources and projects that they come from."""
 
 from django.db import models
 
@@ -15,6 +15,8 @@ from runs.models.manifested import KeyField, Manifested, short_digest
 
 
 class Source(models.Model):
+    """A publisher of results, such as KernelBench."""
+
     slug = KeyField(max_length=100, primary_key=True)
     trusted = models.BooleanField(default=False, help_text="Reruns of its code start without a moderator.")
     # As an export stated them. Read `terms`, which prefers the index's own table.
@@ -37,6 +39,8 @@ class Source(models.Model):
 
 
 class Project(models.Model):
+    """Who implementations are credited to: a library, or a single author."""
+
     slug = KeyField(max_length=200, primary_key=True)
     name = models.CharField(max_length=200)
     url = models.CharField(max_length=2000, blank=True)
@@ -64,6 +68,7 @@ class Operation(Manifested):
     title = models.CharField(max_length=200)
     family = models.CharField(max_length=100)
     tags = models.JSONField(default=list)
+    # The digest of the code that defines its right output.
     reference_digest = KeyField(max_length=71, blank=True, db_index=True)
     run_count = models.PositiveIntegerField(default=0)
 
@@ -116,12 +121,13 @@ class Implementation(Manifested):
     slug = KeyField(max_length=200)
     title = models.CharField(max_length=200)
     project = models.ForeignKey(Project, models.PROTECT, related_name="implementations", db_index=False)
-    # What it says it implements. Where a run's workload names another operation, the workload's counts.
+    # The operation that its manifest names. A run belongs to its workload's operation, even if that is another.
     operation_digest = KeyField(max_length=71)
     revision = models.CharField(max_length=100, blank=True)
     language = models.CharField(max_length=200)
     # The manifest's, or else the one that an export named for its source file.
     license = models.CharField(max_length=200, blank=True)
+    # The digest of its source code.
     source_digest = KeyField(max_length=71, blank=True, db_index=True)
 
     shown_on = EVERY_PAGE

@@ -35,17 +35,18 @@ RELATED = (
 
 class RunQuerySet(models.QuerySet["Run"]):
     def whole(self) -> RunQuerySet:
+        """With all that a run refers to, in the same query."""
         return self.select_related(*RELATED)
 
     def ranked(self) -> RunQuerySet:
         """In rank order. Evidence only orders the rows inside a tie."""
-        return self.filter(standing__rank__isnull=False).order_by(
-            "standing__rank", "-standing__evidence", "observed_at", "pk"
-        )
+        with_rank = self.filter(standing__rank__isnull=False)
+        return with_rank.order_by("standing__rank", "-standing__evidence", "observed_at", "pk")
 
     def current(self) -> RunQuerySet:
         """Neither retracted nor superseded. A successor that has been retracted supersedes nothing."""
-        return self.filter(Q(superseded_by=None) | Q(superseded_by__retracted_at__isnull=False), retracted_at=None)
+        not_superseded = Q(superseded_by=None) | Q(superseded_by__retracted_at__isnull=False)
+        return self.filter(not_superseded, retracted_at=None)
 
     def in_group(self, key: str) -> RunQuerySet:
         return self.filter(standing__group=key)
@@ -101,6 +102,7 @@ class Run(Manifested):
         return url_for("run", self.id)
 
     def is_own_case_of(self, user: User) -> bool:
+        """Whether a moderator who decided on it would be judging their own run."""
         return self.submitter_id == user.pk
 
     @property
@@ -126,7 +128,10 @@ class Run(Manifested):
 
     @property
     def is_stale(self) -> bool:
-        return is_stale(max(self.observed_at, self.standing.reproduced_at or self.observed_at), timezone.now())
+        last_measured_at = self.observed_at
+        if self.standing.reproduced_at:
+            last_measured_at = max(last_measured_at, self.standing.reproduced_at)
+        return is_stale(last_measured_at, timezone.now())
 
     @property
     def scope(self) -> str:

@@ -1,4 +1,4 @@
-"""The search index. Only `runs.search.index` writes it, from facts that never change once published."""
+"""The search index. Only `runs.search` writes it, from facts that never change once published."""
 
 from django.db import models
 

@@ -9,7 +9,11 @@ from kernelindex_kit.records.bundle import Bundle, History, parse_bundle
 
 
 def starter_bundles() -> list[Bundle]:
-    """One that names no source is a measurement of our own examples."""
-    paths = sorted(Path(__file__).parent.glob("*.bundle.json"))
-    bundles = [parse_bundle(json.loads(path.read_bytes())) for path in paths]
-    return [b if "sourceNative" in b.run.spec else replace(b, history=History(source=EXAMPLES)) for b in bundles]
+    bundles = []
+    for path in sorted(Path(__file__).parent.glob("*.bundle.json")):
+        bundle = parse_bundle(json.loads(path.read_bytes()))
+        # One that names no source is a measurement of our own examples.
+        if "sourceNative" not in bundle.run.spec:
+            bundle = replace(bundle, history=History(source=EXAMPLES))
+        bundles.append(bundle)
+    return bundles
