@@ -19,9 +19,13 @@ def drop_if_closed_by_server() -> None:
     An idle connection is readable only when the server has said goodbye. Asking costs no round trip.
     """
     database = connections[DEFAULT_DB_ALIAS]
-    if database.vendor == "postgresql" and database.connection and not database.in_atomic_block:
-        poller = select.poll()
-        if not database.connection.closed:
-            poller.register(database.connection, select.POLLIN)
-        if database.connection.closed or poller.poll(0):
-            database.close()
+    if database.vendor != "postgresql" or not database.connection or database.in_atomic_block:
+        return
+    if database.connection.closed or _is_readable(database.connection.fileno()):
+        database.close()
+
+
+def _is_readable(descriptor: int) -> bool:
+    poller = select.poll()
+    poller.register(descriptor, select.POLLIN)
+    return bool(poller.poll(0))

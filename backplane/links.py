@@ -24,7 +24,8 @@ def url_for(name: str, *arguments: object, query: Mapping[str, object] | None = 
     A list in `query` repeats its parameter. Raises `NoReverseMatch` if the name or the arguments fit no route.
     """
     address = _fill_in(name, arguments) or reverse(name, args=arguments)
-    if query and (query_string := urlencode(query, doseq=True)):
+    query_string = urlencode(query, doseq=True) if query else ""
+    if query_string:
         address += f"?{query_string}"
     if fragment:
         address += f"#{fragment}"
@@ -64,4 +65,5 @@ def _route_named(name: str) -> _Route | None:
     if len(forms) != 1:
         return None
     template, parameters = forms[0]
-    return _Route(re.sub(r"%\(\w+\)s", "%s", template), len(parameters), re.compile(pattern))
+    positional_template = re.sub(r"%\(\w+\)s", "%s", template)
+    return _Route(positional_template, len(parameters), re.compile(pattern))

@@ -13,7 +13,7 @@ from django.db.models import CharField, Field, ForeignObject, IntegerField, Look
 from backplane.bulk import array_type
 
 
-class Among(Lookup):  # type: ignore[type-arg]
+class Among(Lookup):
     lookup_name = "among"
 
     def get_prep_lookup(self) -> list[Any]:

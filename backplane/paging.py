@@ -47,7 +47,8 @@ class Page[Row]:
         if number > 1 and not items:
             raise NoSuchPage(_PAST_THE_END)
         previous = str(number - 1) if number > 1 else None
-        return cls(items, previous, str(number + 1) if more else None)
+        following = str(number + 1) if more else None
+        return cls(items, previous, following)
 
     @classmethod
     def of(cls, rows: Sequence[Row], place: str | None, size: int = PAGE_SIZE) -> Page[Row]:
@@ -78,42 +79,67 @@ class Pager[Row]:
         order = [str(name) for name in queryset.query.order_by]
         if not order:
             raise ValueError("A list that is paged needs an order_by().")
-        columns = {f"sort_key_{index}": F(name.removeprefix("-")) for index, name in enumerate(order)}
-        self.key_names = list(columns)
+        # Each column of the order is selected under a name of its own, so that a row's key can be read from the row.
+        self.key_names = [f"sort_key_{index}" for index in range(len(order))]
         self._descending = [name.startswith("-") for name in order]
-        aliases = [f"-{alias}" if down else alias for alias, down in zip(columns, self._descending, strict=True)]
-        self.queryset = queryset.annotate(**columns).order_by(*aliases)
+        columns = {}
+        order_by_keys = []
+        for key_name, name in zip(self.key_names, order, strict=True):
+            columns[key_name] = F(name.removeprefix("-"))
+            order_by_keys.append(f"-{key_name}" if name.startswith("-") else key_name)
+        self.queryset = queryset.annotate(**columns).order_by(*order_by_keys)
 
     def read(self, filters: Filters, count: int, *, backwards: bool = False) -> list[tuple[Key, Row]]:
-        """The first rows that pass the filters, or the last ones in reverse, each after its key."""
+        """The first rows that pass the filters, or the last ones in reverse, each with its key."""
         rows = self.queryset.reverse() if backwards else self.queryset
-        return [(tuple(getattr(row, name) for name in self.key_names), row) for row in rows.filter(**filters)[:count]]
+        found = []
+        for row in rows.filter(**filters)[:count]:
+            key = tuple(getattr(row, name) for name in self.key_names)
+            found.append((key, row))
+        return found
 
     def page(self, place: str | None, size: int = PAGE_SIZE, **filters: object) -> Page[Row]:
         """A filter whose value is None is left out."""
         given = {lookup: value for lookup, value in filters.items() if value is not None}
         if not place or place == FIRST:
-            found = self.read(given, size + 1)
-            return _page(found[:size], earlier=False, later=len(found) > size)
+            return self._first_page(given, size)
         side, _, encoded = place.partition(".")
         if side == "before":
-            found = self._beyond(self._decoded(encoded), given, size + 1, backwards=True)
-            if len(found) <= size:
-                return self.page(FIRST, size, **given)
-            return _page(found[:size][::-1], earlier=True, later=True)
-        key = self._decoded(encoded) if side == "after" else self._key_before(page_number(place), size, given)
-        found = self._beyond(key, given, size + 1)
+            return self._page_before(self._decoded(encoded), given, size)
+        if side == "after":
+            return self._page_after(self._decoded(encoded), given, size)
+        key = self._key_before(page_number(place), size, given)
+        return self._page_after(key, given, size)
+
+    def _first_page(self, filters: Filters, size: int) -> Page[Row]:
+        # One row more than a page shows whether another page follows.
+        found = self.read(filters, size + 1)
+        return _page(found[:size], earlier=False, later=len(found) > size)
+
+    def _page_after(self, key: Key, filters: Filters, size: int) -> Page[Row]:
+        found = self._beyond(key, filters, size + 1)
         if not found:
             raise NoSuchPage(_PAST_THE_END)
         return _page(found[:size], earlier=True, later=len(found) > size)
 
+    def _page_before(self, key: Key, filters: Filters, size: int) -> Page[Row]:
+        nearest_first = self._beyond(key, filters, size + 1, backwards=True)
+        if len(nearest_first) <= size:
+            return self._first_page(filters, size)
+        found = list(reversed(nearest_first[:size]))
+        return _page(found, earlier=True, later=True)
+
     def place_of(self, pk: object, size: int, **filters: object) -> str:
-        """The place of a page that has this row, under a few of those before it. Without the row, the first page's."""
-        for key, _ in self.read({**filters, "pk": pk}, 1):
-            earlier = self._beyond(key, filters, size, backwards=True)
-            if len(earlier) >= size:
-                return place_after(earlier[size // 5][0])
-        return FIRST
+        """The place of a page that has this row a fifth of the way down. Without the row, the first page's."""
+        found = self.read({**filters, "pk": pk}, 1)
+        if not found:
+            return FIRST
+        [(key, _)] = found
+        earlier = self._beyond(key, filters, size, backwards=True)
+        if len(earlier) < size:
+            return FIRST
+        key_above_the_page, _ = earlier[size // 5]
+        return place_after(key_above_the_page)
 
     def places(self, size: int) -> Iterator[str]:
         """The place of every page, for a list that is ordered by one column."""
@@ -121,10 +147,14 @@ class Pager[Row]:
         keys = self.queryset.values_list(name)
         yield FIRST
         rest = keys
-        # The last row of a page, and the first of the next.
-        while len(boundary := rest[size - 1 : size + 1]) == 2:
-            yield place_after(boundary[0])
-            rest = keys.filter(**{self._past(0, backwards=False): boundary[0][0]})
+        while True:
+            # The last row of a page, and the first of the next.
+            boundary = list(rest[size - 1 : size + 1])
+            if len(boundary) < 2:
+                return
+            last_key = boundary[0]
+            yield place_after(last_key)
+            rest = keys.filter(**{self._past(0, backwards=False): last_key[0]})
 
     def _beyond(self, key: Key, filters: Filters, count: int, *, backwards: bool = False) -> list[tuple[Key, Row]]:
         """The rows past a key: first those that differ from it only in the last column, and so on outwards.
@@ -142,6 +172,7 @@ class Pager[Row]:
         return found
 
     def _past(self, column: int, *, backwards: bool) -> str:
+        """The lookup for the rows that come after a value in this column, or before it."""
         comparison = "gt" if self._descending[column] == backwards else "lt"
         return f"{self.key_names[column]}__{comparison}"
 
@@ -151,9 +182,11 @@ class Pager[Row]:
             last = MOST_ROWS_SKIPPED // size + 1
             # A 404 would tell a program that counts pages that it had read the whole list.
             raise BadRequest(f"Page numbers stop at {last}. To go further, follow the link from each page to the next.")
-        for key in self.queryset.filter(**filters).values_list(*self.key_names)[skipped - 1 : skipped]:
-            return tuple(key)
-        raise NoSuchPage(_PAST_THE_END)
+        keys = self.queryset.filter(**filters).values_list(*self.key_names)
+        found = list(keys[skipped - 1 : skipped])
+        if not found:
+            raise NoSuchPage(_PAST_THE_END)
+        return tuple(found[0])
 
     def _decoded(self, encoded: str) -> Key:
         fields = [self.queryset.query.annotations[name].output_field for name in self.key_names]
@@ -184,6 +217,7 @@ def _place(side: str, key: Key) -> str:
 
 
 def _page[Row](found: list[tuple[Key, Row]], *, earlier: bool, later: bool) -> Page[Row]:
-    previous = _place("before", found[0][0]) if earlier else None
-    following = place_after(found[-1][0]) if later else None
+    keys = [key for key, _ in found]
+    previous = _place("before", keys[0]) if earlier else None
+    following = place_after(keys[-1]) if later else None
     return Page([row for _, row in found], previous, following)

@@ -16,23 +16,26 @@ _POSTGRES_TRIGGERS = """
     SELECT tgname, ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = tgrelid AND attnum = ANY(tgattr))
     FROM pg_trigger WHERE tgrelid = to_regclass(%s) AND tgenabled IN ('O', 'A')
 """
+_SQLITE_TRIGGERS = "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %s"
 
 
 @dataclass(frozen=True)
 class Triggers:
-    """No row of `table` can be deleted, and none of `columns` can change."""
+    """No row of `table` can be deleted, and none of `columns` can change.
+
+    The trigger `kept` refuses such an UPDATE, `permanent` a DELETE, and on PostgreSQL `whole` a TRUNCATE.
+    """
 
     table: str
     columns: tuple[str, ...]
 
     def are_in_place(self) -> bool:
-        with connection.cursor() as cursor:
-            if connection.vendor == "postgresql":
-                cursor.execute(_POSTGRES_TRIGGERS, [self.table])
-                watched = dict(cursor.fetchall())
-                return watched.keys() >= {"kept", "permanent", "whole"} and set(watched["kept"]) == set(self.columns)
-            cursor.execute("SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %s", [self.table])
-            return {sql for (sql,) in cursor.fetchall()} >= set(self._creations())
+        if connection.vendor == "postgresql":
+            columns_by_trigger = dict(_fetch(_POSTGRES_TRIGGERS, self.table))
+            has_all_three = columns_by_trigger.keys() >= {"kept", "permanent", "whole"}
+            return has_all_three and set(columns_by_trigger["kept"]) == set(self.columns)
+        installed = {statement for (statement,) in _fetch(_SQLITE_TRIGGERS, self.table)}
+        return installed.issuperset(self._creations())
 
     def create(self) -> None:
         self.drop()
@@ -45,7 +48,8 @@ class Triggers:
             _execute([f"DROP TRIGGER IF EXISTS {self.table}_{name}" for name in ("kept", "permanent")])
 
     def _creations(self) -> list[str]:
-        table, names = self.table, ", ".join(self.columns)
+        table = self.table
+        names = ", ".join(self.columns)
         refusal = f"'Rows of {table} are permanent'"
         if connection.vendor == "postgresql":
             differs = " OR ".join(f"OLD.{name} IS DISTINCT FROM NEW.{name}" for name in self.columns)
@@ -92,13 +96,19 @@ def restore_triggers() -> None:
 @cache
 def _declarations() -> list[tuple[Any, Triggers]]:
     """Each with the app and name of its migration. An app's migrations are numbered in the order that they apply."""
-    found = MigrationLoader(None).disk_migrations
-    return [
-        (migration, step.triggers)
-        for migration in sorted(found)
-        for step in found[migration].operations
-        if isinstance(step, _Declaration)
-    ]
+    migrations_by_name = MigrationLoader(None).disk_migrations
+    declarations = []
+    for name in sorted(migrations_by_name):
+        for step in migrations_by_name[name].operations:
+            if isinstance(step, _Declaration):
+                declarations.append((name, step.triggers))
+    return declarations
+
+
+def _fetch(query: str, table: str) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(query, [table])
+        return list(cursor.fetchall())
 
 
 def _execute(statements: list[str]) -> None:

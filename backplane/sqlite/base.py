@@ -25,23 +25,26 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.execute_wrappers.append(self._wait_in_view)
+        self.execute_wrappers.append(self._announce_waiting)
 
     def has_waiting_writers(self) -> bool:
-        with self._waiting_room() as room:
+        with self._open_waiting_file() as file:
             try:
-                fcntl.flock(room, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return True
         return False
 
-    def _wait_in_view(self, execute: Callable[..., Any], sql: str, *arguments: Any) -> Any:
+    def _announce_waiting(self, execute: Callable[..., Any], sql: str, *arguments: Any) -> Any:
+        # A transaction has had the write lock since it began.
         if self.in_atomic_block or not sql.startswith(_WRITES):
             return execute(sql, *arguments)
-        with self._waiting_room() as room:
-            fcntl.flock(room, fcntl.LOCK_SH)
+        with self._open_waiting_file() as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
             return execute(sql, *arguments)
 
-    def _waiting_room(self) -> IO[str]:
+    def _open_waiting_file(self) -> IO[str]:
         """Opened only to read, so that on a read-only disk it is SQLite that refuses the write."""
-        return os.fdopen(os.open(f"{self.settings_dict['NAME']}-waiting", os.O_RDONLY | os.O_CREAT, 0o644))
+        path = f"{self.settings_dict['NAME']}-waiting"
+        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
+        return os.fdopen(descriptor)

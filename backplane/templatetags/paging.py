@@ -26,9 +26,13 @@ def pager(
     query = request.GET.copy()
     query.pop(replaces, None)
     path = path or escape_uri_path(request.path)
-    places = {"first": page.previous and FIRST, "previous": page.previous, "next": page.next}
-    links = {link: _address(path, query, name, place) if place else "" for link, place in places.items()}
-    return {**links, "fragment": f"#{anchor}" if anchor else "", "subject": anchor or "this list"}
+    return {
+        "first": _address(path, query, name, FIRST) if page.previous else "",
+        "previous": _address(path, query, name, page.previous) if page.previous else "",
+        "next": _address(path, query, name, page.next) if page.next else "",
+        "fragment": f"#{anchor}" if anchor else "",
+        "subject": anchor or "this list",
+    }
 
 
 def _address(path: str, query: QueryDict, name: str, place: str) -> str:
