@@ -1,7 +1,7 @@
-"""Django admin, as the moderators' desk. The site itself needs the models, so it is in a module of its own."""
+"""Makes Django's admin use `ModerationSite`. That needs the models, which a module of app settings cannot import."""
 
 from django.contrib.admin.apps import AdminConfig
 
 
 class ModerationConfig(AdminConfig):
-    default_site = "kernelindex.desk.Desk"
+    default_site = "kernelindex.moderation_site.ModerationSite"

@@ -5,59 +5,36 @@ from functools import cached_property, wraps
 from inspect import unwrap
 from typing import Any
 
-from django.core.exceptions import BadRequest
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
-from ninja.errors import HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
 
-from backplane.refusal import Refusal
+from kernelindex.api_errors import add_error_handlers, declare_problems
 from kernelindex.api_reference import ApiDocsPage
-from kernelindex.errors import bad_request, error_response, not_found
-
-PROBLEM_TYPE = "application/problem+json"
-_PROBLEM = {
-    "description": "An error, as RFC 9457 describes them. `detail` names the cause.",
-    "type": "object",
-    "properties": {
-        "type": {"type": "string"},
-        "title": {"type": "string"},
-        "status": {"type": "integer"},
-        "detail": {"type": "string"},
-    },
-    "required": ["type", "title", "status", "detail"],
-}
+from kernelindex.errors import error_response
 
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
-        """It is slow to build, so it is built once. The options only fill blanks in the root, and /api/v1/ has none."""
+        """It is slow to build, so it is built once. `options` would fill in parameters of /api/v1/, which has none."""
         return self._schema
 
     @cached_property
     def _schema(self) -> OpenAPISchema:
-        """Any operation can answer with a problem, so that is declared here for all of them."""
         schema = super().get_openapi_schema()
-        schema["components"]["schemas"]["Problem"] = _PROBLEM
-        problem = {PROBLEM_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-        for operation in (operation for methods in schema["paths"].values() for operation in methods.values()):
-            replies = operation["responses"]
-            replies.update({"4XX": {"description": "Refused"}, "5XX": {"description": "Unavailable"}})
-            for status, reply in replies.items():
-                if str(status) >= "4":
-                    reply["content"] = problem
+        declare_problems(schema)
         return schema
 
     @property
     def urls(self) -> Any:
-        urls = super().urls
-        for pattern in urls[0]:
-            pattern.callback = _over_http(pattern.callback)  # type: ignore[arg-type]
-        return urls
+        patterns, app_name, namespace = super().urls
+        for pattern in patterns:
+            pattern.callback = _with_options_and_cors(pattern.callback)  # type: ignore[arg-type]
+        return patterns, app_name, namespace
 
 
-def _over_http(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Ninja refuses a method in plain text, and knows nothing of CORS. No reply depends on a cookie."""
+def _with_options_and_cors(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Ninja refuses a method in plain text, and knows nothing of CORS. Any site may read, as no reply uses a cookie."""
 
     @wraps(view)
     def reply(request: HttpRequest, **arguments: Any) -> HttpResponse:
@@ -80,9 +57,13 @@ def _over_http(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]
 def _only_known_parameters(run: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     """Ninja ignores a parameter that it does not know, so a mistaken filter would look as if it had been applied."""
     operation = unwrap(run).__self__
-    queries = [model for model in operation.models if model.__ninja_param_source__ == "query"]
-    known = sorted(name for query in queries for name in query.__ninja_flatten_map__)
-    repeatable = {name for query in queries for name in query.__ninja_collection_fields__}
+    known: list[str] = []
+    repeatable: set[str] = set()
+    for model in operation.models:
+        if model.__ninja_param_source__ == "query":
+            known += model.__ninja_flatten_map__
+            repeatable.update(model.__ninja_collection_fields__)
+    known.sort()
 
     @wraps(run)
     def reply(request: HttpRequest, **arguments: Any) -> HttpResponse:
@@ -101,36 +82,4 @@ api = Api(title="KernelIndex API", version="1", urls_namespace="api", docs=ApiDo
 api.add_decorator(_only_known_parameters, mode="view")
 for module in ("catalog", "attestations", "reruns", "submissions"):
     api.add_router("", f"{module}.api.router")
-api.exception_handler(BadRequest)(bad_request)
-
-
-@api.exception_handler(Refusal)
-def refused(request: HttpRequest, error: Refusal) -> HttpResponse:
-    return error_response(request, error.status, str(error), retry_after=error.retry_after)
-
-
-@api.exception_handler(Http404)
-def missing(request: HttpRequest, error: Http404) -> HttpResponse:
-    return error_response(request, 404, str(error)) if error.args else not_found(request, error)
-
-
-@api.exception_handler(HttpError)
-def failed(request: HttpRequest, error: HttpError) -> HttpResponse:
-    if error.status_code != 401:
-        return error_response(request, error.status_code, str(error))
-    response = error_response(request, 401, "This needs a valid API token, sent as “Authorization: Bearer <token>”.")
-    response["WWW-Authenticate"] = "Bearer"
-    return response
-
-
-@api.exception_handler(ValidationError)
-def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    """A bad address is a 400, and a bad body a 422."""
-    in_address = any(fault["loc"][0] in ("query", "path") for fault in error.errors)
-    causes = (f"{_field(fault['loc'])}: {fault['msg']}." for fault in error.errors[:10])
-    return error_response(request, 400 if in_address else 422, " ".join(causes))
-
-
-def _field(location: tuple[object, ...]) -> str:
-    """Ninja starts a location with where the value was sent, and then the name of the view's argument."""
-    return ".".join(map(str, location[2:] or location[1:] or location))[:200]
+add_error_handlers(api)

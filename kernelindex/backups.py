@@ -17,7 +17,8 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.db import OperationalError, connection
 
-SECRET_KEY = "secret-key"
+# Its name inside a backup. The database's dump is named "sqlite" or "postgresql".
+_SECRET_KEY_MEMBER = "secret-key"
 
 
 def back_up(target: Path) -> None:
@@ -27,19 +28,20 @@ def back_up(target: Path) -> None:
     if target.is_dir():
         raise CommandError(f"{target} is a folder. Name the file to write, such as {target / 'index.tar.gz'}.")
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        dump, draft = Path(scratch, connection.vendor), Path(scratch, "backup")
+        dump = Path(scratch, connection.vendor)
         _dump(dump)
+        draft = Path(scratch, "backup")
         draft.touch(mode=0o600)
         with tarfile.open(draft, "w:gz", compresslevel=1) as archive:
             archive.add(dump, dump.name)
             if not os.environ.get("SECRET_KEY"):
-                archive.add(settings.SECRET_KEY_FILE, SECRET_KEY)
+                archive.add(settings.SECRET_KEY_FILE, _SECRET_KEY_MEMBER)
         draft.replace(target)
 
 
 def _dump(file: Path) -> None:
     if connection.vendor == "postgresql":
-        _postgres("pg_dump", "--format=custom", f"--file={file}")
+        _run_postgres_program("pg_dump", "--format=custom", f"--file={file}")
         return
     with connection.cursor() as cursor:
         try:
@@ -53,17 +55,23 @@ def restore(backup: BinaryIO) -> None:
         raise CommandError("This index has data. Restore into a new data folder or a new, empty database.")
     with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
         _unpack(backup, scratch)
-        if not (dump := Path(scratch, connection.vendor)).exists():
+        dump = Path(scratch, connection.vendor)
+        if not dump.exists():
             raise CommandError(
                 f"This is not a backup of {connection.display_name}. Use export and ingest to change database."
             )
-        if connection.vendor == "postgresql":
-            _postgres("pg_restore", "--no-owner", "--no-privileges", "--single-transaction", str(dump))
-        else:
-            with closing(sqlite3.connect(dump)) as source:
-                source.backup(connection.connection)
-        if (key := Path(scratch, SECRET_KEY)).exists():
+        _load(dump)
+        key = Path(scratch, _SECRET_KEY_MEMBER)
+        if key.exists():
             key.replace(settings.SECRET_KEY_FILE)
+
+
+def _load(dump: Path) -> None:
+    if connection.vendor == "postgresql":
+        _run_postgres_program("pg_restore", "--no-owner", "--no-privileges", "--single-transaction", str(dump))
+        return
+    with closing(sqlite3.connect(dump)) as dumped:
+        dumped.backup(connection.connection)
 
 
 def _unpack(backup: BinaryIO, folder: str) -> None:
@@ -76,13 +84,15 @@ def _unpack(backup: BinaryIO, folder: str) -> None:
         raise CommandError(f"This is not a whole backup: {error}") from None
 
 
-def _postgres(program: str, *arguments: str) -> None:
+def _run_postgres_program(program: str, *arguments: str) -> None:
     if not shutil.which(program):
         raise CommandError(f"Install {program}, of the server's version or a later one.")
-    # The password goes by the environment, where `ps` does not show it.
-    (*address, name), environment = connection.client.settings_to_cmd_args_env(connection.settings_dict, [])
-    command = [program, *address[1:], f"--dbname={name}", *arguments]
-    done = subprocess.run(command, env=os.environ | (environment or {}), capture_output=True, text=True)
+    # It connects as `dbshell` would. The password goes by the environment, where `ps` does not show it.
+    psql_command, credentials = connection.client.settings_to_cmd_args_env(connection.settings_dict, [])
+    _psql, *server_options, database_name = psql_command
+    command = [program, *server_options, f"--dbname={database_name}", *arguments]
+    environment = os.environ | (credentials or {})
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode < 0:
         raise CommandError(f"{program} was stopped: {signal.strsignal(-done.returncode)}.")
     if done.returncode:

@@ -8,7 +8,7 @@ from django.http.response import HttpResponseBase
 
 from kernelindex.errors import unavailable
 
-# For a thread, and again for a lock.
+# How long a post may wait for a thread. It may then wait as long again for a lock.
 WAIT_SECONDS = 4
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 # Where the gateway notes how long a request waited for a thread.
@@ -23,9 +23,16 @@ class BusyMiddleware:
         if request.method not in SAFE_METHODS and QUEUED_SECONDS in request.META:
             if request.META[QUEUED_SECONDS] > WAIT_SECONDS:
                 return unavailable(request)
-            # On SQLite this waits for the write lock once. The view would wait at each of its writes, and some of
-            # those fail in silence, such as the count of wrong passwords.
             if connection.vendor == "sqlite":
-                with transaction.atomic():
-                    pass
+                _wait_for_write_lock()
         return self.get_response(request)
+
+
+def _wait_for_write_lock() -> None:
+    """An empty transaction waits for SQLite's lock, and raises if that does not come free.
+
+    The view would wait anew at each of its writes, and some of those fail in silence, such as the count of wrong
+    passwords.
+    """
+    with transaction.atomic():
+        pass

@@ -1,4 +1,4 @@
-"""The index's own Celery app: mail, sweeps and syncs. Runners have theirs in `runner`."""
+"""The index's own Celery app: mail, sweeps and syncs. Runners have theirs in the kit."""
 
 import os
 

@@ -11,6 +11,7 @@ import django
 from django.core.management import CommandError, execute_from_command_line, get_commands, load_command_class
 from django.db import OperationalError
 
+# Their commands need a database that has been upgraded to this release.
 _CATALOG_APPS = ("archive", "reruns", "runs")
 _OWN_APPS = ("kernelindex", *_CATALOG_APPS)
 
@@ -18,7 +19,8 @@ _OWN_APPS = ("kernelindex", *_CATALOG_APPS)
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kernelindex.settings")
     if sys.argv[1:] in (["--version"], ["version"]):
-        return print(f"kernelindex {version('kernelindex')}")
+        print(f"kernelindex {version('kernelindex')}")
+        return
     try:
         _run_command()
     except CommandError as error:
@@ -37,24 +39,29 @@ def _run_command() -> None:
     # At its defaults, Python's cycle collector takes a quarter of a bulk load.
     gc.set_threshold(50_000, 20)
     if sys.argv[1:] in ([], ["-h"], ["--help"], ["help"]):
-        return print(_usage())
+        print(_usage())
+        return
     # Otherwise these would end a command without removing its temporary files, which can hold private data.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     if get_commands().get(sys.argv[1]) in _CATALOG_APPS:
-        _require_schema()
-    return execute_from_command_line(sys.argv)
+        _require_upgraded()
+    execute_from_command_line(sys.argv)
 
 
 def _usage() -> str:
     """Django's own list has no descriptions, and buries these among its forty."""
-    commands = [(name, app) for app in _OWN_APPS for name, owner in sorted(get_commands().items()) if owner == app]
-    lines = [f"  {name:<16} {load_command_class(app, name).help.split('. ')[0].rstrip('.')}" for name, app in commands]
+    lines = []
+    for app in _OWN_APPS:
+        names = sorted(name for name, owner in get_commands().items() if owner == app)
+        for name in names:
+            first_sentence, _, _ = load_command_class(app, name).help.partition(". ")
+            lines.append(f"  {name:<16} {first_sentence.rstrip('.')}")
     more = "`kernelindex COMMAND --help` gives a command's options. `kernelindex help --commands` lists Django's too."
     return "\n".join(["usage: kernelindex COMMAND [options]", "", *lines, "", more])
 
 
-def _require_schema() -> None:
+def _require_upgraded() -> None:
     # Models can be imported only once Django is set up.
     from kernelindex.upgrading import require_upgraded
 

@@ -16,16 +16,18 @@ from backplane.refusal import Refusal
 
 MOST_REQUEST_BYTES = 32 * 2**20
 RETRY_SECONDS = 5
+PROBLEM_TYPE = "application/problem+json"
 
 
 def error_response(request: HttpRequest, status: int, detail: str, *, retry_after: int | None = None) -> HttpResponse:
     problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     response: HttpResponse
     if request.path.startswith("/api/"):
-        response = JsonResponse(problem, status=status, content_type="application/problem+json")
+        response = JsonResponse(problem, status=status, content_type=PROBLEM_TYPE)
     else:
         # A server error is drawn without the request, whose user would need the database.
-        page = render_to_string("error.html", problem, request if status < 500 and hasattr(request, "user") else None)
+        can_show_user = status < 500 and hasattr(request, "user")
+        page = render_to_string("error.html", problem, request if can_show_user else None)
         response = HttpResponse(page, status=status)
     if retry_after:
         response["Retry-After"] = retry_after
@@ -33,7 +35,7 @@ def error_response(request: HttpRequest, status: int, detail: str, *, retry_afte
 
 
 @dataclass(frozen=True, slots=True)
-class _Posted:
+class _PostedField:
     """One field of a form that has to be sent again."""
 
     name: str
@@ -57,8 +59,11 @@ def unavailable(request: HttpRequest) -> HttpResponse:
     detail = "The index is busy, or its database is not answering. Try again in a moment."
     if request.path.startswith("/api/") or not request.POST:
         return error_response(request, 503, detail, retry_after=RETRY_SECONDS)
-    fields = [_Posted(name, value) for name, values in request.POST.lists() for value in values]
-    page = render_to_string("unavailable.html", {"detail": detail, "fields": fields, "files": [*request.FILES.lists()]})
+    fields = []
+    for name, values in request.POST.lists():
+        fields += [_PostedField(name, value) for value in values]
+    context = {"detail": detail, "fields": fields, "files": list(request.FILES.lists())}
+    page = render_to_string("unavailable.html", context)
     return HttpResponse(page, status=503, headers={"Retry-After": RETRY_SECONDS})
 
 
@@ -69,14 +74,18 @@ def _comes_from_the_database(error: BaseException | None) -> bool:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    # Django takes any failure to save a session for a sign-out in another tab.
+    # When the database fails to save a session, Django assumes a sign-out in another tab and calls this.
     if _comes_from_the_database(exception):
         return unavailable(request)
     if isinstance(exception, RequestDataTooBig):
         return error_response(request, 413, "The text is over 2.5 MB. Go back, and upload it as a file instead.")
-    return error_response(
-        request, 400, str(exception) if isinstance(exception, BadRequest) else "The request is malformed."
-    )
+    if isinstance(exception, BadRequest):
+        return error_response(request, 400, str(exception))
+    return error_response(request, 400, "The request is malformed.")
+
+
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    return error_response(request, refusal.status, str(refusal), retry_after=refusal.retry_after)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -100,6 +109,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 class ErrorMiddleware:
+    """Turns away requests that no view could take, and answers a `Refusal` that no view has caught."""
+
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
 
@@ -115,5 +126,5 @@ class ErrorMiddleware:
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, Refusal):
-            return error_response(request, exception.status, str(exception), retry_after=exception.retry_after)
+            return refused(request, exception)
         return None

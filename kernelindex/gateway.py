@@ -1,7 +1,7 @@
-"""Between the web server and Django, so that nobody who waits holds a thread that a reader needs.
+"""Between the web server and Django. It keeps slow clients and waiting writers from using up the threads for pages.
 
-Clients are waited for on the event loop, where waiting costs no thread: Django sees a request only when all of it
-has arrived, and has finished with a reply before it is sent. Locks are waited for in threads that readers do not use.
+Requests are received and replies are sent on the event loop, where a slow client costs no thread. Django sees a request
+only when all of it has arrived. Requests that write may wait for a lock, so they have threads of their own.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,13 +45,14 @@ class Reply:
     status: int
     headers: list[tuple[str, str]]
     content: bytes = b""
-    # A reply that comes in pieces, which has to be closed.
+    # In place of `content`, for a reply that comes in pieces. It has to be closed.
     stream: HttpResponseBase | None = None
 
 
 class Upload:
     """The body of a request. Only the event loop adds to it and closes it, so the total needs no lock."""
 
+    # Of all the uploads that are under way.
     total_length = 0
 
     def __init__(self) -> None:
@@ -78,7 +79,7 @@ async def application(scope: Scope, protocol: Any) -> None:
         return
     with closing(Upload()) as upload:
         try:
-            environ["CONTENT_LENGTH"] = str(await _receive(protocol, upload, environ.get("CONTENT_LENGTH")))
+            length = await _receive(protocol, upload, environ.get("CONTENT_LENGTH"))
         except TimeoutError, RSGIReadError:
             protocol.write_str(408, [("content-type", "text/plain")], "The request did not arrive whole.\n")
             return
@@ -86,19 +87,22 @@ async def application(scope: Scope, protocol: Any) -> None:
             headers = [("content-type", "text/plain"), ("retry-after", str(RETRY_SECONDS))]
             protocol.write_str(503, headers, f"The upload was not stored: {error.strerror}.\n")
             return
+        environ["CONTENT_LENGTH"] = str(length)
         environ["wsgi.input"] = upload.file
         await _answer(environ, protocol)
 
 
 def _environ(scope: Scope) -> Environ:
+    """The request as WSGI describes one, in which text is bytes read as Latin-1."""
     server_name, _, server_port = scope.server.rpartition(":")
+    client_address, _, _ = scope.client.rpartition(":")
     environ: Environ = {
         "REQUEST_METHOD": scope.method,
         "PATH_INFO": scope.path.encode().decode("latin-1"),
         "QUERY_STRING": scope.query_string.encode().decode("latin-1"),
         "SERVER_NAME": server_name,
         "SERVER_PORT": server_port,
-        "REMOTE_ADDR": scope.client.rpartition(":")[0].strip("[]"),
+        "REMOTE_ADDR": client_address.strip("[]"),
         "wsgi.url_scheme": scope.scheme,
         "wsgi.input": io.BytesIO(),
     }
@@ -139,16 +143,23 @@ async def _answer(environ: Environ, protocol: Any) -> None:
         protocol.write_bytes(reply.status, reply.headers, reply.content)
         return
     writer = protocol.writer(reply.status, reply.headers)
-    pieces: Iterator[bytes] = iter(reply.stream)
     try:
-        with suppress(RSGIProtocolClosed, TimeoutError):
-            while (piece := await loop.run_in_executor(_readers, next, pieces, None)) is not None:
-                async with asyncio.timeout(STALL_SECONDS):
-                    await writer.write_bytes(piece)
-            return
+        await _send_pieces(iter(reply.stream), writer)
+    except RSGIProtocolClosed, TimeoutError:
         writer.abort()
     finally:
         await loop.run_in_executor(_readers, reply.stream.close)
+
+
+async def _send_pieces(pieces: Iterator[bytes], writer: Any) -> None:
+    loop = asyncio.get_running_loop()
+    while True:
+        # A piece may be read from the database, so that takes a thread. Waiting for the client does not.
+        piece = await loop.run_in_executor(_readers, next, pieces, None)
+        if piece is None:
+            return
+        async with asyncio.timeout(STALL_SECONDS):
+            await writer.write_bytes(piece)
 
 
 def _threads_for(environ: Environ) -> ThreadPoolExecutor:

@@ -33,4 +33,5 @@ class JsonFormatter(logging.Formatter):
             "exception": self.formatException(record.exc_info) if record.exc_info else "",
             **getattr(record, "fields", {}),
         }
-        return _without_keys(orjson.dumps({name: value for name, value in entry.items() if value != ""}).decode())
+        filled = {name: value for name, value in entry.items() if value != ""}
+        return _without_keys(orjson.dumps(filled).decode())

@@ -26,6 +26,7 @@ _requests = Histogram(
     buckets=(0.001, 0.005, 0.01, 0.025, 0.1, 0.3, 1, 5),
     registry=None,
 )
+# Looking up a series by its labels takes a lock, so it is done once for each.
 _series = cache(_requests.labels)
 
 
@@ -40,16 +41,18 @@ class Queues(Collector):
         labels = ["state", "hardware"]
         reruns = GaugeMetricFamily("kernelindex_reruns", "Open reruns", labels=labels)
         ages = GaugeMetricFamily("kernelindex_rerun_oldest_seconds", "Age of the oldest open rerun", labels=labels)
-        for *queue, count, oldest in (
-            Rerun.objects.open().values_list(*labels).annotate(Count("pk"), Min("requested_at"))
-        ):
-            reruns.add_metric(queue, count)
-            ages.add_metric(queue, (timezone.now() - oldest).total_seconds())
-        yield from (reruns, ages)
+        queues = Rerun.objects.open().values_list(*labels).annotate(Count("pk"), Min("requested_at"))
+        for state, hardware, count, oldest in queues:
+            age = timezone.now() - oldest
+            reruns.add_metric([state, hardware], count)
+            ages.add_metric([state, hardware], age.total_seconds())
+        yield reruns
+        yield ages
 
 
 def _may_read(request: HttpRequest) -> bool:
-    if token := settings.METRICS_TOKEN:
+    token = settings.METRICS_TOKEN
+    if token:
         return constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {token}")
     from_here = request.META["REMOTE_ADDR"] in settings.LOOPBACK and "X-Forwarded-For" not in request.headers
     return from_here and not settings.PRODUCTION
@@ -61,5 +64,9 @@ def metrics(request: HttpRequest) -> HttpResponse:
         raise Refusal("Metrics need the bearer token that KERNELINDEX_METRICS_TOKEN sets.", status=403)
     registry = CollectorRegistry()
     registry.register(Queues())
-    registry.register(MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else _requests)  # type: ignore[no-untyped-call]
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        # `serve` sets it. This adds up the counts of all the web processes.
+        registry.register(MultiProcessCollector(None))  # type: ignore[no-untyped-call]
+    else:
+        registry.register(_requests)
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

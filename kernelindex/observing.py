@@ -23,8 +23,7 @@ class ObservingMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         started = time.perf_counter()
-        given = request.META.get("HTTP_X_REQUEST_ID", "")
-        request_id.set(given if _PROXY_ID.fullmatch(given) else secrets.token_hex(8))
+        request_id.set(_id_of(request))
         drop_if_closed_by_server()
         response = self.get_response(request)
         response["X-Request-ID"] = request_id.get()
@@ -33,12 +32,17 @@ class ObservingMiddleware:
         route = f"/{request.resolver_match.route}" if request.resolver_match else "unrouted"
         count_request(route, response.status_code, seconds)
         if log.isEnabledFor(logging.INFO):
-            # No query string is logged, and the formatters take the keys out of paths.
-            fields = {
-                "method": request.method,
-                "path": request.path,
-                "status": response.status_code,
-                "ms": round(seconds * 1000, 2),
-            }
-            log.info("%s %s %s", request.method, request.path, response.status_code, extra={"fields": fields})
+            _log_request(request, response.status_code, seconds)
         return response
+
+
+def _id_of(request: HttpRequest) -> str:
+    """A proxy's id is kept, so that its log and ours can be matched."""
+    given: str = request.META.get("HTTP_X_REQUEST_ID", "")
+    return given if _PROXY_ID.fullmatch(given) else secrets.token_hex(8)
+
+
+def _log_request(request: HttpRequest, status: int, seconds: float) -> None:
+    """No query string is logged, and the formatters take the keys out of paths."""
+    fields = {"method": request.method, "path": request.path, "status": status, "ms": round(seconds * 1000, 2)}
+    log.info("%s %s %s", request.method, request.path, status, extra={"fields": fields})

@@ -21,17 +21,18 @@ GRACE_SECONDS = 30
 FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 30
 STEADY_SECONDS = 60
-# It kills its own process group when its input closes, which even a killed supervisor cannot fail to do.
+# It kills its own process group when its input closes. That happens even if the supervisor is killed.
 _WATCHDOG = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
 
 
 def become_supervisor(commands: dict[str, list[str]], *, host: str, port: int, greeting: str) -> NoReturn:
     """Each command is a Python module and its arguments. `greeting` is printed once the port answers."""
     sys.stdout.flush()
-    os.execv(sys.executable, [sys.executable, "-m", __name__, json.dumps([commands, host, port, greeting])])
+    arguments = json.dumps({"commands": commands, "host": host, "port": port, "greeting": greeting})
+    os.execv(sys.executable, [sys.executable, "-m", __name__, arguments])
 
 
-class Part:
+class SupervisedPart:
     """A command and all that it starts, in a process group with a watchdog."""
 
     def __init__(self, name: str, command: list[str]) -> None:
@@ -42,17 +43,22 @@ class Part:
         self._start()
 
     def keep_running(self) -> None:
+        if self._restart_at is None:
+            if self.process.poll() is not None:
+                self._plan_restart()
+        elif time.monotonic() >= self._restart_at:
+            self._start()
+
+    def _plan_restart(self) -> None:
+        # The command has ended, but processes that it started may not have.
+        self.kill()
         now = time.monotonic()
-        if self._restart_at is not None:
-            if now >= self._restart_at:
-                self._start()
-        elif (status := self.process.poll()) is not None:
-            self.kill()
-            if now - self._started_at >= STEADY_SECONDS:
-                self._pause = FIRST_PAUSE_SECONDS
-            _say(f"The {self.name} process ended with status {status}. It starts again in {self._pause} s.")
-            self._restart_at = now + self._pause
-            self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
+        if now - self._started_at >= STEADY_SECONDS:
+            self._pause = FIRST_PAUSE_SECONDS
+        status = self.process.returncode
+        _say(f"The {self.name} process ended with status {status}. It starts again in {self._pause} s.")
+        self._restart_at = now + self._pause
+        self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
 
     def kill(self) -> None:
         assert self._watchdog.stdin
@@ -71,15 +77,26 @@ def _supervise(commands: dict[str, list[str]], host: str, port: int, greeting: s
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
-    parts = [Part(name, command) for name, command in commands.items()]
+    parts = [SupervisedPart(name, command) for name, command in commands.items()]
     while not stopping.wait(0.2):
         for part in parts:
             part.keep_running()
-        if greeting:
-            with suppress(OSError), socket.create_connection((host, port)):
-                _say(greeting)
-                greeting = ""
+        if greeting and _is_listening(host, port):
+            _say(greeting)
+            greeting = ""
     _say("Stopping, once the work in hand is done.")
+    _stop(parts)
+
+
+def _is_listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def _stop(parts: list[SupervisedPart]) -> None:
     for part in parts:
         part.process.terminate()
     deadline = time.monotonic() + GRACE_SECONDS
@@ -99,4 +116,4 @@ if __name__ == "__main__":
     # Each web process counts its requests in a file here, and /metrics adds them up.
     with tempfile.TemporaryDirectory(prefix="kernelindex-metrics-") as counters:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
-        _supervise(*json.loads(sys.argv[1]))
+        _supervise(**json.loads(sys.argv[1]))

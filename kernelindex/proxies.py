@@ -1,4 +1,4 @@
-"""Requests that do not come the way that the settings describe: past the proxy, or through fewer proxies."""
+"""Requests that skip a proxy: health probes, and any that come through fewer proxies than the settings say."""
 
 import logging
 from collections.abc import Callable
@@ -20,7 +20,8 @@ class ProxyMiddleware:
         # A probe names the host by whatever address it reaches it at, and no reply to one depends on that.
         if request.path in PROBES:
             request.META["HTTP_HOST"] = "localhost"
-        if forwarded := request.META.get("HTTP_X_FORWARDED_FOR"):
+        forwarded = request.META.get("HTTP_X_FORWARDED_FOR")
+        if forwarded:
             request.META["HTTP_X_FORWARDED_FOR"] = _padded(forwarded)
         return self.get_response(request)
 
@@ -36,4 +37,5 @@ def _padded(forwarded: str) -> str:
         settings.TRUSTED_PROXY_COUNT,
         len(addresses),
     )
-    return ",".join([addresses[0]] * missing + addresses)
+    padding = [addresses[0]] * missing
+    return ",".join(padding + addresses)

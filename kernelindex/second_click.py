@@ -29,18 +29,25 @@ class SecondClickMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         response = self.get_response(request)
-        if form := request.META.pop(_CLAIMED, None):
-            _settle(form, response)
+        form = request.META.pop(_CLAIMED, None)
+        if form:
+            _keep_or_release(form, response)
         return response
 
     def process_view(self, request: HttpRequest, *view: object) -> HttpResponse | None:
-        """Only here has the request's size been checked, and its CSRF token, which a sign-in replaces, not yet."""
+        """The first request claims the form and goes on to its view. A second waits for the first one's answer.
+
+        This hook runs after the request's size has been checked, and before its CSRF token is. A sign-in replaces that
+        token, so the check would refuse a second click.
+        """
         if not _is_form(request):
             return None
         form = SentForm(request)
         deadline = time.monotonic() + MOST_SECONDS
         while not form.claim():
-            if answer := form.answer():
+            answer = form.answer()
+            if answer:
+                # An answer holds cookies, so it goes to no other browser. That one's request reaches the view.
                 return answer.response if form.browser in answer.browsers else None
             if time.monotonic() > deadline:
                 return unavailable(request)
@@ -55,7 +62,7 @@ def _is_form(request: HttpRequest) -> bool:
     return "csrfmiddlewaretoken" in request.POST
 
 
-def _settle(form: SentForm, response: HttpResponseBase) -> None:
+def _keep_or_release(form: SentForm, response: HttpResponseBase) -> None:
     invites_retry = response.status_code == 429 or response.status_code >= 500
     try:
         if isinstance(response, HttpResponse) and not invites_retry:

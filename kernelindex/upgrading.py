@@ -36,6 +36,7 @@ _STEPS = {
     "notes": [rederive_notes],
     "the search index": [rebuild_index],
 }
+# The code that decides what is derived. When any of these files changes, `upgrade` derives everything again.
 RULES = (
     "attestations/agreement.py",
     "attestations/markup.py",
@@ -63,7 +64,7 @@ def upgrade(say: Say) -> None:
         say("This index was derived under other rules, so it is being derived again.")
         rederive(say)
     else:
-        _record_rules()
+        _store_rules_version()
 
 
 def rederive(say: Say) -> None:
@@ -72,7 +73,7 @@ def rederive(say: Say) -> None:
         say(f"Deriving {what}.")
         for step in steps:
             step()
-    _record_rules()
+    _store_rules_version()
     say("The index is up to date.")
 
 
@@ -97,7 +98,7 @@ def _is_derived() -> bool:
     return Rules.objects.filter(version=rules_version()).exists()
 
 
-def _record_rules() -> None:
+def _store_rules_version() -> None:
     with catalog_lock():
         Rules.objects.all().delete()
         Rules.objects.create(version=rules_version())

@@ -8,7 +8,7 @@ from django.db import connection
 
 from backplane.models import Stamp
 from backplane.shown_on import shown_models
-from kernelindex.page_cache import PageCacheMiddleware, Pages
+from kernelindex.page_cache import PageCache, PageCacheMiddleware
 
 _TABLE = re.compile(r'(?:FROM|JOIN) "?(\w+)')
 
@@ -33,7 +33,7 @@ def check_reads(statements, stamps):
 
 @pytest.fixture(scope="session", autouse=True)
 def cached_pages_read_only_what_renews_them():
-    answer, keep = PageCacheMiddleware.__call__, Pages.put
+    answer, keep = PageCacheMiddleware.__call__, PageCache.put
 
     def noting_reads(middleware, request):
         # Each thread has a connection of its own.
@@ -52,5 +52,5 @@ def cached_pages_read_only_what_renews_them():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(PageCacheMiddleware, "__call__", noting_reads)
-        patch.setattr(Pages, "put", checked)
+        patch.setattr(PageCache, "put", checked)
         yield

@@ -49,9 +49,10 @@ SECRET_KEY_FILE = DATA_DIR / "secret-key"
 
 def _generated_secret(path: Path) -> str:
     if not path.exists():
-        # A link appears whole or not at all, so processes that start together agree on one key. The mode is 0600.
+        # A hard link appears whole or not at all, so processes that start together agree on one key. Its mode is 0600.
         with tempfile.NamedTemporaryFile("w", dir=DATA_DIR) as draft, suppress(FileExistsError):
-            print(secrets.token_urlsafe(50), end="", file=draft, flush=True)
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
             path.hardlink_to(draft.name)
     return path.read_text()
 
@@ -75,7 +76,7 @@ else:
         "ENGINE": "backplane.sqlite",
         "NAME": DATA_DIR / "index.sqlite3",
         "OPTIONS": {
-            # A writer takes its turn up front, and waits out even a migration. A web process waits less.
+            # A transaction takes the write lock as it begins, and waits out even a migration. Web processes wait less.
             "transaction_mode": "IMMEDIATE",
             "timeout": 300,
             # Each thread has a cache of its own, in front of the one that the system shares.
@@ -93,24 +94,28 @@ CACHES = {
 }
 
 BROKER_URL: str = env.str("REDIS_URL", "") or f"filesystem://{DATA_DIR / 'queue'}"
-globals().update({f"CELERY_{name.upper()}": value for name, value in broker_settings(BROKER_URL).items()})
+# Runners use the same broker settings, so the kit holds them. Django's Celery app reads them under a prefix.
+for _name, _value in broker_settings(BROKER_URL).items():
+    globals()[f"CELERY_{_name.upper()}"] = _value
 CELERY_TASK_DEFAULT_QUEUE = "index"
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Mail that is printed must not pass through the log, which takes the keys out of links.
 CELERY_WORKER_REDIRECT_STDOUTS = False
+_SECONDS_BETWEEN_TASKS = {
+    "accounts.send_mail": 30,
+    "accounts.tidy": 3600,
+    "reruns.sweep": 15,
+    "reruns.fill_idle_runners": 60,
+    "archive.sync_due": 600,
+    "archive.export_due": 600,
+}
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
-    for task, seconds in {
-        "accounts.send_mail": 30,
-        "accounts.tidy": 3600,
-        "reruns.sweep": 15,
-        "reruns.fill_idle_runners": 60,
-        "archive.sync_due": 600,
-        "archive.export_due": 600,
-    }.items()
+    for task, seconds in _SECONDS_BETWEEN_TASKS.items()
 }
 # Sources that are synced daily. None by default: an index touches no network unless asked to.
 SYNC_SOURCES: list[str] = env.list("KERNELINDEX_SYNC", default=[])
 
-DEFAULT_FROM_EMAIL = env.str("KERNELINDEX_FROM_EMAIL", f"KernelIndex <index@{_HOST if PRODUCTION else 'localhost'}>")
-ADMIN_EMAIL = env.str("KERNELINDEX_ADMIN_EMAIL", f"admin@{_HOST if PRODUCTION else 'localhost'}")
+_MAIL_DOMAIN = _HOST if PRODUCTION else "localhost"
+DEFAULT_FROM_EMAIL = env.str("KERNELINDEX_FROM_EMAIL", f"KernelIndex <index@{_MAIL_DOMAIN}>")
+ADMIN_EMAIL = env.str("KERNELINDEX_ADMIN_EMAIL", f"admin@{_MAIL_DOMAIN}")

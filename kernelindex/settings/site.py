@@ -93,6 +93,8 @@ LOGGING = {
         "django": {"handlers": [], "level": LOG_LEVEL},
         # Each 4xx is in the request log already.
         "django.request": {"level": "ERROR"},
-        **{name: {"level": "WARNING"} for name in ("celery", "httpx", "kombu")},
+        "celery": {"level": "WARNING"},
+        "httpx": {"level": "WARNING"},
+        "kombu": {"level": "WARNING"},
     },
 }

@@ -21,7 +21,8 @@ class Command(BaseCommand):
         upgrade(self.stdout.write)
         moderators_group()
         if not Run.objects.exists():
-            self.stdout.write(f"Published {publish(starter_bundles()).added} starter records.")
+            published = publish(starter_bundles())
+            self.stdout.write(f"Published {published.added} starter records.")
         if not User.objects.exists():
             password = secrets.token_urlsafe(12)
             with transaction.atomic():

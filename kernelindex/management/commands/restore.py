@@ -15,6 +15,9 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path, help="or - for standard input")
 
     def handle(self, *, file: Path, **options: Any) -> None:
-        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as backup:
-            restore(backup)
+        if str(file) == "-":
+            restore(sys.stdin.buffer)
+        else:
+            with file.open("rb") as backup:
+                restore(backup)
         self.stdout.write("Restored. Run `kernelindex prepare` next, unless `serve` will.")

@@ -32,13 +32,7 @@ class Command(BaseCommand):
         if "scheduler" in commands:
             _claim_data_folder("scheduler")
         if "web" in commands:
-            url = os.environ.get("KERNELINDEX_URL") or _local_url(host, port)
-            if not settings.PRODUCTION:
-                _claim_data_folder("web server")
-            _require_free(host, port)
-            call_command("collectstatic", verbosity=0, interactive=False)
-            if not settings.PRODUCTION:
-                settings.ADDRESS_FILE.write_text(url)
+            url = _prepare_web_server(host, port)
         if not only:
             call_command("prepare")
         connection.close()
@@ -64,8 +58,20 @@ def _commands(host: str, port: int, processes: int) -> dict[str, list[str]]:
     }
 
 
+def _prepare_web_server(host: str, port: int) -> str:
+    """Returns the address at which the index will be."""
+    url = os.environ.get("KERNELINDEX_URL") or _local_url(host, port)
+    if not settings.PRODUCTION:
+        _claim_data_folder("web server")
+    _require_free(host, port)
+    call_command("collectstatic", verbosity=0, interactive=False)
+    if not settings.PRODUCTION:
+        settings.ADDRESS_FILE.write_text(url)
+    return url
+
+
 def _local_url(host: str, port: int) -> str:
-    """Without an address of its own, an index has none of a public one's defences."""
+    """Production's defences are turned on by KERNELINDEX_URL, so without it the index listens only on loopback."""
     if host not in settings.LOOPBACK:
         raise CommandError(
             f"Other machines can reach {host}, so set KERNELINDEX_URL to the address that they will use. "
@@ -76,8 +82,9 @@ def _local_url(host: str, port: int) -> str:
 
 
 def _claim_data_folder(part: str) -> None:
-    """The supervisor inherits the lock, and the system lifts it however that ends."""
-    lock = os.open(settings.DATA_DIR / f"{part.replace(' ', '-')}.lock", os.O_CREAT | os.O_WRONLY, 0o600)
+    """Refuse to run a part twice. The supervisor inherits the lock, which lasts until it ends, however it ends."""
+    file_name = f"{part.replace(' ', '-')}.lock"
+    lock = os.open(settings.DATA_DIR / file_name, os.O_CREAT | os.O_WRONLY, 0o600)
     os.set_inheritable(lock, True)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -91,12 +98,14 @@ def _claim_data_folder(part: str) -> None:
 def _allow_many_connections() -> None:
     """Each client takes a file descriptor, of which a process often starts with only 256 or 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MOST_OPEN_FILES)), hard))
+    wanted = min(hard, MOST_OPEN_FILES)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _require_free(host: str, port: int) -> None:
     """The web server would share a busy port with whatever has it."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        socket.create_server((host, port), family=family).close()
     except (OSError, OverflowError) as error:
         raise CommandError(f"Cannot listen on {host}:{port}: {error}. Choose another with --port.") from None
