@@ -1,3 +1,5 @@
+"""Search, with the queries of the search page."""
+
 from typing import Annotated, TypedDict
 from uuid import UUID
 
@@ -6,12 +8,13 @@ from ninja import Query, Router, Schema
 from ninja.decorators import decorate_view
 from pydantic import Field
 
-from backplane.links import absolute
+from backplane.links import absolute, url_for
 from backplane.stamps import cacheable
 from catalog.wording import search as wording
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import Notice
 from runs.search.best_runs import ShownRun
+from runs.search.outlines import MissingSize
 from runs.search.results import MOST_PAGES, SearchHit, search
 
 router = Router(tags=["search"])
@@ -85,17 +88,21 @@ class SearchPage(TypedDict):
 
 @router.get("/search", response=SearchPage, summary="Find operations, best match first")
 @decorate_view(cacheable)
-def search_operations(request: HttpRequest, asked: Query[SearchParameters]) -> SearchPage:
+def search_operations(request: HttpRequest, parameters: Query[SearchParameters]) -> SearchPage:
     """Takes the queries of the search page. Each result has the comparison group that the query chose."""
-    results = search(" ".join(asked.q), page=asked.page)
+    results = search(" ".join(parameters.q), page=parameters.page)
     return {
-        "terms": [{"kind": c.kind, "label": c.label, "without": c.without} for c in wording.chips(results.query)],
+        "terms": [_term(term) for term in wording.terms(results.query)],
         "notices": wording.notices(results),
-        "operations": list(map(_result, results.found)),
+        "operations": [_result(hit) for hit in results.found],
         "total": results.total,
-        "page": asked.page,
-        "nextPage": asked.page + 1 if results.more else None,
+        "page": parameters.page,
+        "nextPage": parameters.page + 1 if results.more else None,
     }
+
+
+def _term(term: wording.Term) -> SearchTerm:
+    return {"kind": term.kind, "label": term.label, "without": term.without}
 
 
 def _result(hit: SearchHit) -> SearchResult:
@@ -106,14 +113,15 @@ def _result(hit: SearchHit) -> SearchResult:
         "runCount": hit.run_count,
         "cohort": _group(hit.run) if hit.run else None,
         "run": _run(hit.run) if hit.run else None,
-        "unmeasured": [
-            {
-                "asked": miss.size.value,
-                "axis": miss.axis,
-                "nearest": [{"value": value, "comparisonKey": key} for value, key in miss.nearest],
-            }
-            for miss in hit.missing_sizes
-        ],
+        "unmeasured": [_unmeasured(missing) for missing in hit.missing_sizes],
+    }
+
+
+def _unmeasured(missing: MissingSize) -> UnmeasuredSize:
+    return {
+        "asked": missing.size.value,
+        "axis": missing.axis,
+        "nearest": [{"value": value, "comparisonKey": key} for value, key in missing.nearest],
     }
 
 
@@ -132,7 +140,7 @@ def _group(run: ShownRun) -> SearchGroup:
 def _run(run: ShownRun) -> SearchRun:
     return {
         "id": run.id,
-        "url": absolute(f"/runs/{run.id}"),
+        "url": absolute(url_for("run", run.id)),
         "value": run.value,
         "metric": run.metric,
         "statistic": run.statistic,

@@ -1,93 +1,126 @@
-from typing import Any
-from urllib.parse import quote_plus
+"""The search page, and the suggestions that drop from a search box."""
+
+from typing import NamedTuple
 
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from backplane.links import url_for
 from backplane.paging import Page
 from backplane.stamps import cacheable
+from catalog.links import search_url
 from catalog.wording import search as wording
 from kernelindex_kit.policy.figures import figure
-from kernelindex_kit.policy.sources import known_source
 from runs.models.groups import group_label, group_url
 from runs.search.best_runs import ShownRun
+from runs.search.outlines import MissingSize
 from runs.search.results import MOST_PAGES, SearchHit, search
 
 SUGGESTIONS = 6
 EXAMPLES = ("fastest RMSNorm at 4096 on a B200", "fp8 gemm gpu:MI300X m=1024", "conv2d relu H100", "trust:verified")
 
 
+class Link(NamedTuple):
+    text: str
+    url: str
+
+
+class Chip(NamedTuple):
+    """A term of the query, drawn as a link to the search without it."""
+
+    kind: str
+    label: str
+    url: str
+
+
+class NearestSizes(NamedTuple):
+    """A size that was asked for and not measured, with links to the groups that come nearest."""
+
+    introduction: str
+    links: list[Link]
+
+
+class HitRow(NamedTuple):
+    """An operation that was found. It has either `why_no_run` or the fields after it."""
+
+    title: str
+    url: str
+    why_no_run: str = ""
+    run: ShownRun | None = None
+    run_url: str = ""
+    figure: str = ""
+    group_label: str = ""
+    byline: str = ""
+    nearest_sizes: tuple[NearestSizes, ...] = ()
+
+
 @require_safe
 @cacheable
 def search_page(request: HttpRequest) -> HttpResponse:
-    text, page = _text(request), _page(request)
-    results = search(text, page=page)
+    text = _query_text(request)
+    number = _page_number(request)
+    results = search(text, page=number)
+    rows = [_row(hit) for hit in results.found]
     context = {
         "q": text,
-        "chips": [
-            (wording.kind_label(chip.kind), chip.label, _url(chip.without)) for chip in wording.chips(results.query)
-        ],
+        "chips": [_chip(term) for term in wording.terms(results.query)],
         "notices": wording.notices(results),
         "total": results.total,
-        "page": Page.numbered([_row(result) for result in results.found], page, more=results.more),
+        "page": Page.numbered(rows, number, more=results.more),
         "names_run": results.names_run,
-        "examples": [] if results.total else [(example, _url(example)) for example in EXAMPLES],
     }
+    if not results.total:
+        context["examples"] = [Link(example, search_url(example)) for example in EXAMPLES]
     return render(request, "catalog/search.html", context)
 
 
 @require_safe
 @cacheable
 def suggestions(request: HttpRequest) -> HttpResponse:
-    results = search(_text(request), size=SUGGESTIONS, typing=True)
-    rows = [_row(result) for result in results.found]
-    if results.names_run:
-        rows = [row | {"url": row["run_url"]} for row in rows]
-    notices = wording.dropped_filters(results)
-    return render(request, "catalog/search_suggestions.html", {"rows": rows, "notices": notices})
+    results = search(_query_text(request), size=SUGGESTIONS, typing=True)
+    context = {
+        "rows": [_row(hit) for hit in results.found],
+        "notices": wording.dropped_filters(results),
+        "names_run": results.names_run,
+    }
+    return render(request, "catalog/search_suggestions.html", context)
 
 
-def _text(request: HttpRequest) -> str:
+def _query_text(request: HttpRequest) -> str:
+    """A space at the end is kept, since it tells that the last word is finished."""
     return " ".join(request.GET.getlist("q")).lstrip()
 
 
-def _page(request: HttpRequest) -> int:
-    page = request.GET.get("page") or "1"
-    if not (page.isdecimal() and len(page) < 5 and 1 <= int(page) <= MOST_PAGES):
+def _page_number(request: HttpRequest) -> int:
+    text = request.GET.get("page") or "1"
+    is_short_number = text.isdecimal() and len(text) < 5
+    if not is_short_number or not 1 <= int(text) <= MOST_PAGES:
         raise BadRequest(f"The page must be a number from 1 to {MOST_PAGES}.")
-    return int(page)
+    return int(text)
 
 
-def _url(text: str) -> str:
-    return f"/search?q={quote_plus(text)}"
+def _chip(term: wording.Term) -> Chip:
+    return Chip(wording.kind_label(term.kind), term.label, search_url(term.without))
 
 
-def _row(hit: SearchHit) -> dict[str, Any]:
-    row: dict[str, Any] = {"title": hit.title, "url": hit.url}
-    if not (run := hit.run):
-        absent = "No ranked run" if hit.run_count else "No runs yet"
-        return row | {"absent": f"Measured on {hit.other_gpu}" if hit.other_gpu else absent}
-    source = known_source(run.source, run.source_name).name
-    by = "" if run.author.startswith((run.implementation, source)) else f" by {run.author}"
-    return row | {
-        "figure": figure(run.value, run.unit),
-        "run_url": f"/runs/{run.id}",
-        "evidence": run.evidence,
-        "standing": run.notices,
-        "meaning": wording.LEVEL_MEANINGS[run.evidence],
-        "gpu": run.gpu,
-        "group": group_label(run.workload, run.distinction),
-        "origin": f"{run.implementation}{by} · {_place(run)} · {source}",
-        "misses": [
-            (wording.missed(miss), [(str(value), group_url(hit.slug, key)) for value, key in miss.nearest])
-            for miss in hit.missing_sizes
-        ],
-    }
+def _row(hit: SearchHit) -> HitRow:
+    run = hit.run
+    if not run:
+        return HitRow(hit.title, hit.url, why_no_run=wording.why_no_run(hit))
+    return HitRow(
+        hit.title,
+        hit.url,
+        run=run,
+        run_url=url_for("run", run.id),
+        figure=figure(run.value, run.unit),
+        group_label=group_label(run.workload, run.distinction),
+        byline=wording.byline(run),
+        nearest_sizes=tuple(_nearest_sizes(hit, missing) for missing in hit.missing_sizes),
+    )
 
 
-def _place(run: ShownRun) -> str:
-    if not run.rank:
-        return "not ranked"
-    return f"rank {run.rank} of {run.size}" if run.size > 1 else "no rival in its group"
+def _nearest_sizes(hit: SearchHit, missing: MissingSize) -> NearestSizes:
+    links = [Link(str(size), group_url(hit.slug, key)) for size, key in missing.nearest]
+    return NearestSizes(wording.before_nearest_sizes(missing), links)
