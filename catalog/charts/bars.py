@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from statistics import median
-from typing import NamedTuple
 
+from django.utils.safestring import SafeString
+
+from backplane.templating import render_cached
 from catalog.reads.runs import RunRow
 from runs.charts import interval_bar
 from runs.models import Run
@@ -12,19 +14,19 @@ from runs.models import Run
 LONGEST_BAR = 4
 
 
-class Bar(NamedTuple):
-    svg: str
-    is_cut: bool
-
-
-def bars_of(runs: Sequence[RunRow | Run]) -> list[Bar]:
+def bars_of(runs: Sequence[RunRow | Run]) -> list[SafeString]:
     """One for each run, in their order."""
     if not runs:
         return []
-    values = [run.value or 0 for run in runs]
+    typical = median(run.value or 0 for run in runs)
     longest = max(run.high or run.value or 0 for run in runs)
-    scale = min(longest, LONGEST_BAR * median(values))
-    return [
-        Bar(interval_bar(value, run.low, run.high, scale=scale), is_cut=value > scale)
-        for run, value in zip(runs, values, strict=True)
-    ]
+    scale = min(longest, LONGEST_BAR * typical)
+    return [_bar(run, scale) for run in runs]
+
+
+def _bar(run: RunRow | Run, scale: float) -> SafeString:
+    value = run.value or 0
+    bar = interval_bar(value, run.low, run.high, scale=scale)
+    if value > scale:
+        return render_cached("catalog/partials/cut_bar.html", bar=bar)
+    return bar

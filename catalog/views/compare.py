@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.http import HttpRequest, HttpResponse
 
 from backplane.stamps import cacheable
-from catalog.charts.bars import Bar, bars_of
+from catalog.charts.bars import bars_of
 from catalog.links import compare_url
 from catalog.reads.comparison import Comparison, ComparisonRow
 from catalog.reads.runs import RANKED, RunRow
@@ -19,7 +19,7 @@ RIVALS_SHOWN = 5
 
 class TableRow(NamedTuple):
     row: ComparisonRow
-    bar: Bar | None
+    bar: str
     # The comparison without this run, and the one with this run as its baseline.
     remove_url: str
     baseline_url: str
@@ -71,7 +71,7 @@ def _group_table(rows: list[ComparisonRow], comparison: Comparison) -> GroupTabl
         other_ids = [run.id for run in comparison.runs if run != row.run]
         table_row = TableRow(
             row,
-            bar=bars.get(row.run),
+            bar=bars.get(row.run, ""),
             remove_url=compare_url(other_ids),
             baseline_url=compare_url([row.run.id, *other_ids]),
         )

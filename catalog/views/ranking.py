@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from backplane.paging import FIRST, PAGE_SIZE, Page
-from catalog.charts.bars import Bar, bars_of
+from catalog.charts.bars import bars_of
 from catalog.parameters import ANY_STATED_LICENSE, OperationQuery
 from catalog.ratios import Ratio
 from catalog.reads.operation_groups import OperationGroup, OperationGroups
@@ -30,7 +30,7 @@ class TableRow:
     run: RunRow
     # To the baseline.
     ratio: Ratio | None
-    bar: Bar
+    bar: str
     rate: Rate | None
 
 

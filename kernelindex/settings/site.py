@@ -64,7 +64,11 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["backplane.templatetags.links", "runs.templatetags.figures"],
+            "builtins": [
+                "backplane.templatetags.includes",
+                "backplane.templatetags.links",
+                "runs.templatetags.figures",
+            ],
         },
     }
 ]
