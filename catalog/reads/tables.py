@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import lru_cache
 from operator import itemgetter
 from types import NoneType
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -18,7 +18,6 @@ from pydantic.alias_generators import to_camel
 from backplane.paging import Filters, Key, Pager
 from backplane.prepared import prepared
 
-Row = TypeVar("Row")
 # Takes the values that the database returned for one row, and gives the value of one field.
 Reader = Callable[[Sequence[Any]], Any]
 
@@ -47,11 +46,11 @@ class Nested:
     relation: str = ""
 
 
-class Table(Pager[Row]):
+class Table[Row](Pager[Row]):
     """An ordered queryset and the dataclass that its rows become.
 
     Each field reads the column of its own name, unless it is marked with `Column` or `Nested`. A nested field that is
-    declared with `| None` is None when its first column is NULL, as it is when the relation is empty.
+    declared with `| None` is None when its relation is empty.
     """
 
     def __init__(self, row_class: type[Row], queryset: QuerySet[Any]) -> None:
@@ -82,8 +81,13 @@ def constant(number: int) -> RawSQL:
 
 @lru_cache(maxsize=512)
 def _compiled(table: Table[Any], lookups: tuple[str, ...], count: int, backwards: bool) -> Callable[..., list[Any]]:
-    values = table.values.reverse() if backwards else table.values
-    return prepared(lambda *given: values.filter(**dict(zip(lookups, given, strict=True)))[:count], hide_values=True)
+    ordered = table.values.reverse() if backwards else table.values
+
+    def first_rows(*given: object) -> QuerySet[Any]:
+        filters = dict(zip(lookups, given, strict=True))
+        return ordered.filter(**filters)[:count]
+
+    return prepared(first_rows, hide_values=True)
 
 
 def _row_reader(row_class: Any, prefix: str, columns: list[str]) -> Reader:
@@ -104,8 +108,14 @@ def _field_reader(name: str, hint: Any, prefix: str, columns: list[str]) -> Read
             return _nested_reader(hint.__origin__, prefix + relation, columns)
         if isinstance(mark, Column):
             lookup = mark.lookup
-    columns.append(prefix + lookup)
-    return itemgetter(len(columns) - 1)
+    return _column_reader(prefix + lookup, columns)
+
+
+def _column_reader(lookup: str, columns: list[str]) -> Reader:
+    """Fields that read the same column share it."""
+    if lookup not in columns:
+        columns.append(lookup)
+    return itemgetter(columns.index(lookup))
 
 
 def _nested_reader(declared_type: Any, prefix: str, columns: list[str]) -> Reader:
@@ -113,6 +123,6 @@ def _nested_reader(declared_type: Any, prefix: str, columns: list[str]) -> Reade
         return _row_reader(declared_type, prefix, columns)
 
     [row_class] = [option for option in get_args(declared_type) if option is not NoneType]
-    first_column = len(columns)
+    read_primary_key = _column_reader(prefix + "pk", columns)
     read_row = _row_reader(row_class, prefix, columns)
-    return lambda values: None if values[first_column] is None else read_row(values)
+    return lambda values: None if read_primary_key(values) is None else read_row(values)
