@@ -1,6 +1,6 @@
 """Query parameters. A page and its counterpart in the API check them with the same model."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
@@ -13,7 +13,6 @@ from catalog.reads.runs import LevelSlug
 ShortText = Annotated[str, Field(min_length=1, max_length=300)]
 # See backplane.paging.
 Place = Annotated[str, Field(max_length=2000, description="Where the page starts. `next` fills it in.")]
-Parameters = TypeVar("Parameters", bound=BaseModel)
 
 # The value of `license` that accepts any licence, but not the lack of one.
 ANY_STATED_LICENSE = "stated"
@@ -61,7 +60,7 @@ class OperationQuery(RankingFilters):
     at: UUID | None = None
 
 
-def parse_query(request: HttpRequest, model: type[Parameters]) -> Parameters:
+def parse_query[Parameters: BaseModel](request: HttpRequest, model: type[Parameters]) -> Parameters:
     """A form sends a field that was left blank, so an empty parameter counts as absent. Of repeats, the last counts."""
     given = {name: value for name, value in request.GET.items() if value}
     try:

@@ -1,11 +1,14 @@
 """Line and scatter plots, laid out for the template catalog/partials/plot.html.
 
-A position is a percentage from the left or the top, as text with one decimal.
+A position is a percentage from the left or the top, as text with one decimal. It is marked as safe, since a plot has
+hundreds of them and digits need no escaping.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from django.utils.safestring import SafeString
 
 from catalog.charts.scales import Scale
 from kernelindex_kit.policy.notices import Notice
@@ -63,11 +66,11 @@ def lay_out(series: Sequence[Sequence[Point]], x_scale: Scale, y_scale: Scale, j
 
 
 def _left(value: float, scale: Scale) -> str:
-    return f"{scale.percent(value):.1f}"
+    return SafeString(f"{scale.percent(value):.1f}")
 
 
 def _top(value: float, scale: Scale) -> str:
-    return f"{100 - scale.percent(value):.1f}"
+    return SafeString(f"{100 - scale.percent(value):.1f}")
 
 
 def _path(marks: list[tuple[str, str, Point]], join: Join) -> str:

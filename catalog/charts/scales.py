@@ -23,7 +23,7 @@ class Scale:
     @classmethod
     def fitting(
         cls, values: Sequence[float], label: Callable[[float], str], base: int = 10, widest: int = WIDEST_LINEAR
-    ) -> "Scale":
+    ) -> Scale:
         """A linear scale starts at zero. A logarithmic one has its ticks at powers of `base`, if enough of them fit."""
         low, high = min(values), max(values)
         if low > 0 and high / low > widest:

@@ -27,7 +27,7 @@ class NoiseRange(NamedTuple):
     low: float
     high: float
 
-    def overlaps(self, other: "NoiseRange") -> bool:
+    def overlaps(self, other: NoiseRange) -> bool:
         return self.low <= other.high and other.low <= self.high
 
 

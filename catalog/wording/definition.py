@@ -19,7 +19,7 @@ def definition_facts(spec: OperationSpec) -> Facts:
 def _with_type(argument: Argument) -> str:
     name = argument["name"]
     if tensor := argument.get("tensor"):
-        shape = ", ".join(str(size) for size in tensor["shape"])
+        shape = ", ".join(map(str, tensor["shape"]))
         return f"{name}: {tensor['dtype']} [{shape}]"
     if "scalar" in argument:
         return f"{name}: {argument['scalar']['dtype']}"

@@ -63,7 +63,7 @@ def read(response):
         reply = response.json()
         return [(one.get("run") or one.get("best") or one["holder"])["id"] for one in reply["items"]], reply["next"]
     link = re.search(r'<a href="([^"]+)" rel="next"', response.text)
-    return re.findall(r'name="run" value="([^"]+)"', response.text), link and html.unescape(link[1])
+    return re.findall(r'name="run"\s+value="([^"]+)"', response.text), link and html.unescape(link[1])
 
 
 @pytest.mark.parametrize("start", LISTS)
