@@ -1,5 +1,7 @@
 """A case holds only numbers, so importers store stand-ins for text. A reader must never see one as a value."""
 
+import re
+
 import pytest
 
 from runs.models import Run
@@ -22,7 +24,7 @@ def published(folder, name, content):
 def test_a_setting_is_shown_as_its_file_wrote_it(folder, client):
     (run,) = published(folder, "all.csv", LIGER.format(config='{""shape"": [1, 2], ""layout"": ""nhwc""}'))
     assert run.group.workload.summary == "layout = nhwc · model_config = qwen2.5_14b · shape = [1, 2]"
-    assert "<dd>qwen2.5_14b</dd>" in client.get(run.get_absolute_url()).text
+    assert re.search(r"<dd>\s*qwen2\.5_14b\s*</dd>", client.get(run.get_absolute_url()).text)
 
 
 def test_a_setting_that_the_title_has_no_room_for_shows_no_fingerprint(folder):
@@ -36,4 +38,6 @@ def test_recorded_inputs_are_told_apart_without_a_made_up_number(folder, trace, 
     summaries = {run.group.workload.summary for run in runs}
     assert len(summaries) == 2
     assert all(summary.startswith("m = 3 · inputs = recorded files") for summary in summaries)
-    assert "<dt>input_files_id</dt>" not in client.get(runs[0].get_absolute_url()).text
+    terms = re.findall(r"<dt>\s*(.*?)\s*</dt>", client.get(runs[0].get_absolute_url()).text)
+    assert "m" in terms
+    assert "input_files_id" not in terms
