@@ -32,6 +32,7 @@ class Batch:
         self._launchers: list[Launcher] = []
         # The command that confines the launchers. It is empty when nothing does.
         self._sandbox: list[str] = []
+        self._sandbox_has_worked = False
 
     def measure(self, task: Task) -> Measurement:
         job = job_of(task)
@@ -54,7 +55,7 @@ class Batch:
 
     def _sandbox_for(self, task: Task, job: Job) -> list[str]:
         """Empty for trusted code that runs unconfined."""
-        problem = self._sandbox_problem if task.sandbox else "it was turned off."
+        problem = self._sandbox_problem() if task.sandbox else "it was turned off."
         if not problem:
             return sandbox_command(hidden=task.hidden, gpu=job["device"] != "cpu", isolating=self._isolates_jobs)
         if not task.trusted:
@@ -72,9 +73,11 @@ class Batch:
     def _launchers_are_ready(self) -> bool:
         return bool(self._launchers) and all(launcher.is_ready for launcher in self._launchers)
 
-    @cached_property
     def _sandbox_problem(self) -> str:
-        return sandbox_problem()
+        """A sandbox that failed is tried again for the next task, since a worker's batch lasts for weeks."""
+        problem = "" if self._sandbox_has_worked else sandbox_problem()
+        self._sandbox_has_worked = not problem
+        return problem
 
     @cached_property
     def _isolates_jobs(self) -> bool:

@@ -10,6 +10,7 @@ from time import monotonic
 from kernelindex_kit.harness import RunnerTrouble
 from kernelindex_kit.host_check.ending import State
 from kernelindex_kit.policy.markdown import markdown_text
+from kernelindex_kit.records.files import write_whole
 
 ARCHIVE = "check.tar.gz"
 # A check that is killed outright loses no more than this from its archive.
@@ -45,9 +46,7 @@ class Logbook:
     def add(self, name: str, entry: Entry) -> None:
         self.entries[name] = entry
         entries = {name: asdict(entry) for name, entry in self.entries.items()}
-        draft = self._steps_file.with_suffix(".part")
-        draft.write_text(json.dumps({"machine": self.machine, "entries": entries}, indent=2))
-        draft.replace(self._steps_file)
+        write_whole(self._steps_file, json.dumps({"machine": self.machine, "entries": entries}, indent=2))
         if monotonic() - self._archived_at > _ARCHIVE_EVERY_SECONDS:
             self.write_archive()
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from kernelindex_kit.records.files import write_whole
 from kernelindex_kit.records.job import Job
 from kernelindex_kit.records.measurement import Measurement
 from kernelindex_kit.records.signed_result import sign_result
@@ -16,7 +17,4 @@ def result_name(job: Job) -> str:
 
 
 def write_result(path: Path, job: Job, measurement: Measurement, key: Ed25519PrivateKey) -> None:
-    """Whole or not at all, since a job that has a result is not run again."""
-    draft = path.with_suffix(".part")
-    draft.write_text(json.dumps(sign_result(job, measurement, key)))
-    draft.replace(path)
+    write_whole(path, json.dumps(sign_result(job, measurement, key)))

@@ -4,7 +4,7 @@ import argparse
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +12,7 @@ from celery import Celery
 from celery.signals import worker_shutting_down
 
 from kernelindex_kit.broker.settings import broker_settings
-from kernelindex_kit.harness import Cancelled, RunnerTrouble, measure
+from kernelindex_kit.harness import Batch, Cancelled, RunnerTrouble
 from kernelindex_kit.records.job import RUN_JOB, Job, parse_job, queue_of
 from kernelindex_kit.records.signed_result import sign_result
 from kernelindex_kit.runner.index import Index, IndexTrouble, Refused
@@ -28,6 +28,7 @@ class Worker:
     def __init__(self, index: Index, args: argparse.Namespace) -> None:
         self._index = index
         self._args = args
+        self._batch = Batch()
         # The nonces of the lease in hand, and of the last one that the index took back.
         self._lease = self._lost = ""
         self._stopping = threading.Event()
@@ -49,7 +50,8 @@ class Worker:
         worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         threading.Thread(target=self._beat, daemon=True).start()
         quiet = ("--without-mingle", "--without-gossip", "--without-heartbeat")
-        app.worker_main(["--quiet", "worker", "--pool", "solo", *quiet])
+        with closing(self._batch):
+            app.worker_main(["--quiet", "worker", "--pool", "solo", *quiet])
 
     def _run(self, job_id: UUID) -> None:
         try:
@@ -82,7 +84,7 @@ class Worker:
             hidden=(self._args.key,),
             cancelled=lambda: self._lost == job.nonce or self._stopping.is_set(),
         )
-        return sign_result(job, measure(task), self._index.key)
+        return sign_result(job, self._batch.measure(task), self._index.key)
 
     def _give_up(self, job: Job, reason: str) -> None:
         with suppress(IndexTrouble):

@@ -1,5 +1,6 @@
 import atexit
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -21,6 +22,11 @@ on_gpu = pytest.mark.parametrize("machine", [pytest.param(GPU, id="gpu", marks=G
 # The tests share its launchers, which spares each of them loading PyTorch twice.
 BATCH = Batch()
 atexit.register(BATCH.close)
+
+
+def shared_batch(**options):
+    """Stands in for `Batch` in a command, which must not close the launchers that other tests use."""
+    return SimpleNamespace(measure=BATCH.measure, close=lambda: None)
 
 
 def kernel(path, **options):

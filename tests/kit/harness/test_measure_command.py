@@ -8,14 +8,14 @@ from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.records.bundle import parse_bundle
 from kernelindex_kit.runner import cli
 from kernelindex_kit.runner.commands import measure
-from tests.kit.harness.measuring import BATCH, EXAMPLES, FIXTURES, on_both, written
+from tests.kit.harness.measuring import EXAMPLES, FIXTURES, on_both, shared_batch, written
 
 SWIGLU = EXAMPLES / "swiglu"
 
 
 @pytest.fixture
 def command(tmp_path, monkeypatch):
-    monkeypatch.setattr(measure, "measure", BATCH.measure)
+    monkeypatch.setattr(measure, "Batch", shared_batch)
 
     def run(*arguments, device="cpu"):
         parser, out = argparse.ArgumentParser(), tmp_path / "bundle.json"

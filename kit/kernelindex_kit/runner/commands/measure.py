@@ -1,33 +1,41 @@
-"""Check and time a kernel on this machine, and write a bundle."""
+"""Check and time a kernel, or a folder of them, on this machine, and write a bundle for each."""
 
 import argparse
-import json
 import os
 import re
 import sys
+from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from kernelindex_kit.harness import Limits, Machine, RunnerTrouble, measure
-from kernelindex_kit.harness.subjects import Subject, definition_subject, module_subject
-from kernelindex_kit.importers.measurement import bundle_of
+from kernelindex_kit.harness import Batch, Limits, Machine, RunnerTrouble
 from kernelindex_kit.policy.comparison import primary_measurement
+from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.errors import RecordError
-from kernelindex_kit.records.manifest import IMPLEMENTATION
-from kernelindex_kit.records.measurement import MOST_SAMPLES, Case, Measurement
+from kernelindex_kit.records.files import write_whole
+from kernelindex_kit.records.measurement import MOST_SAMPLES, Measurement
+from kernelindex_kit.runner.bundle_files import bundle_text, bundle_that_answers
+from kernelindex_kit.runner.kernel_files import KernelFiles
+from kernelindex_kit.runner.kernel_folder import Found, KernelFolder
+from kernelindex_kit.runner.terminal import say
 
+_PASSED, _DID_NOT_PASS, _NOT_MEASURED = 0, 1, 2
 _LOG_LINES = 15
+_UNCONFINED = "Measured without a sandbox."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("problem", type=Path, help="a KernelBench problem (.py) or a definition (.json)")
+    parser.add_argument("problem", type=Path, help="a KernelBench problem (.py), a definition (.json), or a folder")
     code = parser.add_mutually_exclusive_group()
     code.add_argument(
         "--candidate", type=Path, help="a file with a ModelNew (.py), or the definition's solution (.json)"
     )
     code.add_argument("--compile", action="store_true", help="measure the problem's Model under torch.compile")
-    parser.add_argument("--out", type=Path, required=True, help="where to write the bundle")
+    parser.add_argument("--out", type=Path, required=True, help="where to write the bundle, or a folder's bundles")
+    parser.add_argument("--problems", type=Path, help="a KernelBench checkout, for a folder of generated kernels")
     parser.add_argument("--author", help="who wrote the kernel, for its page and its citation")
     parser.add_argument("--workloads", type=Path, help="a definition's cases (default: workload.jsonl beside it)")
     parser.add_argument("--case", type=_count, help="measure only this line of the workloads, counting from 1")
@@ -49,42 +57,86 @@ def machine_of(args: argparse.Namespace) -> Machine:
 
 
 def run(args: argparse.Namespace) -> int:
-    """0 when the kernel passed, 1 when it did not, and 2 when nothing was measured."""
+    """0 when every kernel passed, 1 when one did not, and 2 when one could not be measured."""
     try:
-        if args.out.is_dir() or not os.access(args.out.parent, os.W_OK):
-            raise RecordError(f"{args.out}: cannot be written")
-        options = {"machine": machine_of(args), "samples": args.samples, "limits": Limits(seconds=args.timeout)}
-        measurement = measure(_subject(args).task(trusted=True, sandbox=not args.no_sandbox, **options))
-        if measurement["status"] == "invalid_reference":
-            raise RecordError(f"{args.problem}: {measurement['check']['reason']}")
-        subject = _subject(args, next(iter(measurement["cases"]), None))
-        bundle = bundle_of(measurement, subject.operation, subject.workload, subject.implementation, subject.files)
+        return _measure_folder(args) if args.problem.is_dir() else _measure_file(args)
     except (RecordError, RunnerTrouble) as error:
-        print(error, file=sys.stderr)
-        return 2
-    args.out.write_text(json.dumps(bundle.document, indent=2) + "\n")
-    print(*_summary(bundle, measurement), f"Wrote {args.out}", sep="\n")
-    return int(measurement["status"] != "passed")
+        say(str(error), file=sys.stderr)
+        return _NOT_MEASURED
 
 
-def _subject(args: argparse.Namespace, seen: Case | None = None) -> Subject:
-    subject = _read_subject(args, seen)
-    if not args.author:
-        return subject
-    code = subject.implementation
-    credited = IMPLEMENTATION.build({**code.metadata, "authors": [{"name": args.author}]}, code.spec)
-    return replace(subject, implementation=credited)
+def _measure_file(args: argparse.Namespace) -> int:
+    if args.problems:
+        raise RecordError("--problems goes with a folder. For one kernel, name its problem and --candidate.")
+    if args.out.is_dir() or not os.access(args.out.parent, os.W_OK):
+        raise RecordError(f"{args.out}: cannot be written")
+    files = KernelFiles(args.problem, args.candidate, args.workloads, args.case, args.compile, args.author)
+    with closing(Batch(reuse=False)) as batch:
+        bundle, measurement = files.measure(batch, _task_options(args))
+    args.out.write_text(bundle_text(bundle))
+    say(*_summary(bundle, measurement), f"Wrote {args.out}")
+    return _status_of(bundle)
 
 
-def _read_subject(args: argparse.Namespace, seen: Case | None) -> Subject:
-    if args.problem.suffix.lower() != ".json":
-        if args.workloads or args.case:
-            raise RecordError("--workloads and --case go with a definition; a KernelBench problem has its own sizes.")
-        return module_subject(args.problem, args.candidate, compiled=args.compile, seen=seen)
-    if not args.candidate:
-        raise RecordError("A definition needs --candidate, its solution's JSON file.")
-    workloads = args.workloads or args.problem.with_name("workload.jsonl")
-    return definition_subject(args.problem, args.candidate, workloads, case=args.case)
+def _measure_folder(args: argparse.Namespace) -> int:
+    if args.candidate or args.workloads or args.case:
+        raise RecordError("--candidate, --workloads and --case go with one problem, not with a folder.")
+    contents = KernelFolder(args.problem, args.problems).contents()
+    if not contents:
+        raise RecordError(f"{args.problem}: holds no KernelBench problem, ModelNew or solution")
+    args.out.mkdir(parents=True, exist_ok=True)
+    statuses: Counter[int] = Counter()
+    with closing(Batch()) as batch:
+        for place, found in enumerate(contents, 1):
+            try:
+                bundle, how = _measure_or_keep(found, args, batch)
+            except (RecordError, RunnerTrouble) as error:
+                statuses[_NOT_MEASURED] += 1
+                how = f"not measured. {error}"
+            else:
+                statuses[_status_of(bundle)] += 1
+            say(f"[{place}/{len(contents)}] {found.name}: {how}")
+    totals = f"{statuses[_PASSED]} passed, {statuses[_DID_NOT_PASS]} did not, {statuses[_NOT_MEASURED]} not measured"
+    say(f"In all: {totals}. The bundles are in {args.out}")
+    return max(statuses)
+
+
+def _measure_or_keep(found: Found, args: argparse.Namespace, batch: Batch) -> tuple[Bundle, str]:
+    """The bundle, and what to say of it."""
+    if isinstance(found.files, RecordError):
+        raise found.files
+    # --compile is for the problems' own models, which are nobody's work in particular.
+    is_kernel = found.files.candidate is not None
+    files = replace(found.files, author=args.author) if is_kernel else replace(found.files, compiled=args.compile)
+    out = args.out / f"{found.name}{'.compile' if files.compiled else ''}.bundle.json"
+    options = _task_options(args)
+    if kept := bundle_that_answers(files.subject().task(**options), out):
+        return kept, f"{_in_brief(kept)} (measured before)"
+    bundle, measurement = files.measure(batch, options)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(out, bundle_text(bundle))
+    how = f"{_in_brief(bundle)}. {measurement['check']['reason']}".strip()
+    return bundle, how if measurement["sandboxed"] else f"{how} {_UNCONFINED}"
+
+
+def _task_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "machine": machine_of(args),
+        "samples": args.samples,
+        "limits": Limits(seconds=args.timeout),
+        "trusted": True,
+        "sandbox": not args.no_sandbox,
+    }
+
+
+def _status_of(bundle: Bundle) -> int:
+    return _PASSED if bundle.run.spec["status"] == "passed" else _DID_NOT_PASS
+
+
+def _in_brief(bundle: Bundle) -> str:
+    status = bundle.run.spec["status"]
+    primary = primary_measurement(bundle.run.spec)
+    return f"{status}, {figure(primary.value)}" if primary and status == "passed" else status
 
 
 def _summary(bundle: Bundle, measurement: Measurement) -> list[str]:
@@ -95,7 +147,7 @@ def _summary(bundle: Bundle, measurement: Measurement) -> list[str]:
         lines.append(f"{primary.statistic} {primary.value / 1e6:.4g} ms over {primary.samples} calls, {busy}")
     elif check["outcome"] == "unproven":
         lines += measurement["log"].splitlines()[-_LOG_LINES:]
-    return lines if measurement["sandboxed"] else [*lines, "Measured without a sandbox."]
+    return lines if measurement["sandboxed"] else [*lines, _UNCONFINED]
 
 
 def _count(text: str) -> int:

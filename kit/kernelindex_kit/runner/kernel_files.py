@@ -1,0 +1,52 @@
+"""The user's files that make up one thing to measure, and measuring it into a bundle."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from kernelindex_kit.harness import Batch
+from kernelindex_kit.harness.subjects import Subject, definition_subject, module_subject
+from kernelindex_kit.importers.measurement import bundle_of
+from kernelindex_kit.records.bundle import Bundle
+from kernelindex_kit.records.errors import RecordError
+from kernelindex_kit.records.manifest import IMPLEMENTATION
+from kernelindex_kit.records.measurement import Case, Measurement
+
+
+@dataclass(frozen=True, slots=True)
+class KernelFiles:
+    # A KernelBench problem, or a definition.
+    problem: Path
+    # A file with a ModelNew, or a solution. Without one, the problem's own Model is measured.
+    candidate: Path | None = None
+    workloads: Path | None = None
+    case: int | None = None
+    compiled: bool = False
+    author: str | None = None
+
+    def subject(self, seen: Case | None = None) -> Subject:
+        """`seen` is a case that has run, and gives the shapes that the problem's code does not show."""
+        subject = self._read(seen)
+        if not self.author:
+            return subject
+        code = subject.implementation
+        credited = IMPLEMENTATION.build({**code.metadata, "authors": [{"name": self.author}]}, code.spec)
+        return replace(subject, implementation=credited)
+
+    def measure(self, batch: Batch, task_options: dict[str, Any]) -> tuple[Bundle, Measurement]:
+        measurement = batch.measure(self.subject().task(**task_options))
+        if measurement["status"] == "invalid_reference":
+            raise RecordError(f"{self.problem}: {measurement['check']['reason']}")
+        subject = self.subject(seen=next(iter(measurement["cases"]), None))
+        bundle = bundle_of(measurement, subject.operation, subject.workload, subject.implementation, subject.files)
+        return bundle, measurement
+
+    def _read(self, seen: Case | None) -> Subject:
+        if self.problem.suffix.lower() != ".json":
+            if self.workloads or self.case:
+                raise RecordError("--workloads and --case go with a definition. A problem has its own sizes.")
+            return module_subject(self.problem, self.candidate, compiled=self.compiled, seen=seen)
+        if not self.candidate:
+            raise RecordError("A definition needs --candidate, its solution's JSON file.")
+        workloads = self.workloads or self.problem.with_name("workload.jsonl")
+        return definition_subject(self.problem, self.candidate, workloads, case=self.case)
