@@ -22,7 +22,7 @@ def seed_everything(seed: int) -> None:
     numpy.random.seed(seed % 2**32)
     # `torch.manual_seed` takes milliseconds, to note the stack for every kind of device that is not in use.
     torch.default_generator.manual_seed(seed)
-    if torch.cuda.is_initialized():
+    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         torch.cuda.manual_seed_all(seed)
 
 
