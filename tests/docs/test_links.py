@@ -1,4 +1,4 @@
-"""Every link into the manual, and every file that the manual names, exists."""
+"""Every link into the manual, and every file and function that the manual names, exists."""
 
 import re
 from functools import cache
@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from catalog.manual import chapters, read_chapter
+from catalog.manual import CONTENTS, chapters, read_chapter
 from tests.docs.pages import DOCS, MARKDOWN_FILES, ROOT, code_blocks_in, inline_tokens_of, links_in, packages
 
 each_markdown_file = pytest.mark.parametrize("path", MARKDOWN_FILES, ids=lambda path: str(path.relative_to(ROOT)))
@@ -18,6 +18,8 @@ LINKS_IN_CODE = (
     r"\bdocs/([\w-]+)\.md(?:#([\w-]+))?",
     r"""["']/docs/([\w-]+)(?:#([\w-]+))?""",
 )
+# A capital or an underscore tells a name from an ordinary word.
+NAME_IN_CODE = re.compile(r"\w*[A-Z_]\w*")
 # The names under /docs/ of every release so far. People have linked to them.
 RELEASED_PAGES = """
     accounts api architecture catalog community data formats gpu-check harness moderating operating ranking records
@@ -41,6 +43,13 @@ def code_files():
             yield from package.rglob("*.py")
     yield from (path for path in (ROOT / "templates").rglob("*") if path.is_file())
     yield ROOT / "compose.yaml"
+
+
+@cache
+def words_of_the_code():
+    """In the names and the text of its files, with those of the tests and the build."""
+    files = [*code_files(), *(ROOT / "tests").rglob("*.py"), ROOT / "Makefile", ROOT / "pyproject.toml"]
+    return {word for path in files for word in re.findall(r"\w+", f"{path.name} {path.read_text('utf-8')}")}
 
 
 @each_markdown_file
@@ -71,6 +80,15 @@ def test_the_files_that_it_names_exist(path):
     added_by_a_guide = {block.path for block in code_blocks_in(path)}
     missing = [name for name in named - added_by_a_guide if not (ROOT / name).exists()]
     assert missing == []
+
+
+@pytest.mark.parametrize("page", CONTENTS["Developing"])
+def test_the_functions_classes_and_constants_that_developers_are_told_of_exist(page):
+    path = DOCS / f"{page}.md"
+    spans = [token.content for token in inline_tokens_of(path) if token.type == "code_inline"]
+    named = {word for span in spans for word in NAME_IN_CODE.findall(span)}
+    in_its_examples = {word for block in code_blocks_in(path) for word in re.findall(r"\w+", block.label + block.text)}
+    assert named - in_its_examples - words_of_the_code() == set()
 
 
 def test_links_from_templates_and_code_resolve():
