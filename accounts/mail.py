@@ -15,6 +15,11 @@ _LONGEST_SUBJECT = 200
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def join_paragraphs(*paragraphs: str) -> str:
+    """A mail's body. Empty paragraphs are left out."""
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+
+
 def queue_mail(*, user: User, subject: str, body: str) -> None:
     """Tell a user what became of something of theirs, unless they have turned such mail off."""
     if user.wants_mail and user.is_reachable:

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.decisions import record_decision
-from accounts.mail import queue_mail
+from accounts.mail import join_paragraphs, queue_mail
 from accounts.models import User
 from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
@@ -31,4 +31,5 @@ def _decide(user: User, actor: User, reason: str, *, suspend: bool) -> None:
     action = "suspend" if suspend else "lift suspension"
     decision = record_decision(actor=actor, action=action, target=user, reason=reason)
     subject = "Your account is suspended" if suspend else "Your account is no longer suspended"
-    queue_mail(user=user, subject=subject, body=f"{subject}.\n\nReason: {decision.reason}")
+    body = join_paragraphs(f"{subject}.", f"Reason: {decision.reason}")
+    queue_mail(user=user, subject=subject, body=body)

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.decisions import record_decision
-from accounts.mail import queue_mail
+from accounts.mail import join_paragraphs, queue_mail
 from accounts.models import User
 from attestations.models import Note
 from backplane.locks import lock_scopes
@@ -43,5 +43,6 @@ def _decide(note: Note, action: str, actor: User, reason: str, **changes: dateti
 
 
 def _tell_author(note: Note, outcome: str, reason: str) -> None:
-    body = f"A moderator has {outcome} your note on {note.run.title}.\n\nReason: {reason}\n\n{note.run.permalink}"
+    news = f"A moderator has {outcome} your note on {note.run.title}."
+    body = join_paragraphs(news, f"Reason: {reason}", note.run.permalink)
     queue_mail(user=note.author, subject=f"Your note was {outcome}", body=body)

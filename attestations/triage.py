@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.decisions import record_decision
-from accounts.mail import queue_mail
+from accounts.mail import join_paragraphs, queue_mail
 from accounts.models import User
 from attestations.models import UNSETTLED, Category, Report, ReportState
 from backplane.links import absolute
@@ -136,5 +136,5 @@ def _publish_dispute(run: Run) -> None:
 
 def _tell_reporter(report: Report, state: ReportState, why: str) -> None:
     url = absolute(report.get_absolute_url())
-    body = f"You reported {report.run.title}.\n\n{state.label}. {why}\n\n{url}"
+    body = join_paragraphs(f"You reported {report.run.title}.", f"{state.label}. {why}", url)
     queue_mail(user=report.reporter, subject=f"Your report {report.reference}: {state.label.lower()}", body=body)

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.decisions import record_decision
-from accounts.mail import queue_mail
+from accounts.mail import join_paragraphs, queue_mail
 from accounts.models import Decision, User
 from backplane.links import absolute
 from backplane.refusal import Refusal
@@ -140,6 +140,7 @@ def _decide(action: str, submission: Submission, actor: User, reason: str) -> De
 
     assert submission.user
     subject = f"Your submission {step.news}"
-    body = f"{subject}.\n\nReason: {decision.reason}\n\n{absolute(submission.get_absolute_url())}"
+    url = absolute(submission.get_absolute_url())
+    body = join_paragraphs(f"{subject}.", f"Reason: {decision.reason}", url)
     queue_mail(user=submission.user, subject=subject, body=body)
     return decision
