@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.limits import count_against_limit, lock_user
+from accounts.mail import join_paragraphs
 from accounts.models import User
 from attestations.agreement import check_agreement
 from attestations.markup import html_of
@@ -151,9 +152,10 @@ def _announce_reply(reply: Note, parent: Note) -> None:
     run = parent.run
     # Every line is quoted, blank ones too, so that none can pass for the index's own words.
     quoted = indent(reply.body, "> ", predicate=lambda _line: True)
-    body = f"{reply.author} replied to {parent.author}:\n\n{quoted}\n\n{absolute(reply.get_absolute_url())}"
+    paragraphs = [f"{reply.author} replied to {parent.author}:", quoted, absolute(reply.get_absolute_url())]
     if run.standing.notices:
-        body += f"\n\nAbout this run: {in_full(run.standing.notices)}"
+        paragraphs.append(f"About this run: {in_full(run.standing.notices)}")
+    body = join_paragraphs(*paragraphs)
     tell_followers(run=run, subject=f"A reply on {run.title}", body=body, but=[reply.author_id])
 
 
