@@ -44,7 +44,7 @@ class UserAdmin(DecisionAdmin[User]):
         Choice(
             slug="appoint",
             label="Make a moderator",
-            consequence="They can open this desk and decide on what waits.",
+            consequence="They can open the admin site and decide on what waits.",
             apply=by_keyword(appoint_moderator, "user"),
             applies_to=lambda user: user.is_active and not user.is_staff,
             permission=ADMINS_ONLY,

@@ -1,4 +1,4 @@
-"""Reports and notes at the moderators' desk."""
+"""Reports and notes in the admin site."""
 
 from typing import Any
 

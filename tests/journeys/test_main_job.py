@@ -63,13 +63,13 @@ def test_sign_up_read_cite_attest_report_and_triage(live_server, settings, open_
     click(page, "Send")
     reference = page.get_by_text("R-").last.inner_text().split()[-1]
 
-    desk = open_page(live_server.url, java_script_enabled=scripts)
-    sign_in(desk, make_moderator(), "/admin/")
-    desk.get_by_role("link", name=reference).click()
-    desk.get_by_role("link", name="Resolve", exact=True).click()
-    desk.get_by_label("Reason").fill("The source never published it.")
-    click(desk, "Resolve")
-    expect(desk.get_by_text("Nothing waits")).to_be_visible()
+    moderators_page = open_page(live_server.url, java_script_enabled=scripts)
+    sign_in(moderators_page, make_moderator(), "/admin/")
+    moderators_page.get_by_role("link", name=reference).click()
+    moderators_page.get_by_role("link", name="Resolve", exact=True).click()
+    moderators_page.get_by_label("Reason").fill("The source never published it.")
+    click(moderators_page, "Resolve")
+    expect(moderators_page.get_by_text("Nothing waits")).to_be_visible()
 
     page.goto(link_in(mail_to("grace@example.org")[-1], reference))
     expect(page.get_by_text("The source never published it.")).to_be_visible()

@@ -51,7 +51,12 @@ def test_trust_follows_verdicts_and_shows_the_best_run_of_that_level(admin):
     checked = make_run("checked", 2)
     assert shown_ids("norm trust:verified") == []
     make_verdict(checked)
-    assert shown_ids("norm trust:verified") == shown_ids("trust:reproducible") == shown_ids("verified norm") == [checked.id]
+    assert (
+        shown_ids("norm trust:verified")
+        == shown_ids("trust:reproducible")
+        == shown_ids("verified norm")
+        == [checked.id]
+    )
     assert search("trust:verified").found[0].run.rank == 2
     assert shown_ids("trust:replicated") == []
     retract_run(run=checked, actor=admin, reason="Wrong clock.")
