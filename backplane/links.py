@@ -12,7 +12,7 @@ from functools import cache
 from urllib.parse import urlencode
 
 from django.conf import settings
-from django.urls import get_resolver, reverse
+from django.urls import get_ns_resolver, get_resolver, reverse
 
 # Characters that `reverse` never quotes. It does escape a second slash at the start.
 _NEEDS_NO_QUOTING = re.compile(r"(?!/)[A-Za-z0-9_.~:@/-]*")
@@ -57,8 +57,16 @@ def _fill_in(name: str, arguments: tuple[object, ...]) -> str | None:
 
 @cache
 def _route_named(name: str) -> _Route | None:
-    """None for a name in a namespace, one that several routes share, and a route that has optional parts."""
-    routes = get_resolver().reverse_dict.getlist(name)
+    """None for a name that several routes share, and for a route that has optional parts."""
+    namespace, _, view_name = name.rpartition(":")
+    resolver = get_resolver()
+    if namespace:
+        if namespace not in resolver.namespace_dict:
+            return None
+        prefix, included = resolver.namespace_dict[namespace]
+        resolver = get_ns_resolver(prefix, included, ())
+
+    routes = resolver.reverse_dict.getlist(view_name)
     if len(routes) != 1:
         return None
     forms, pattern, _defaults, _converters = routes[0]

@@ -15,7 +15,8 @@ register.filter("absolute", absolute)
 class FastUrlNode(defaulttags.URLNode):
     def render(self, context: template.Context) -> str:
         name = self.view_name.resolve(context)
-        if self.kwargs or self.asvar or ":" in name:
+        # An address in the admin depends on which admin site the request is for.
+        if self.kwargs or self.asvar or name.startswith("admin:"):
             return super().render(context)
         address = url_for(name, *[argument.resolve(context) for argument in self.args])
         return escape(address) if context.autoescape else address

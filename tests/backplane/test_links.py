@@ -23,7 +23,11 @@ ARGUMENT = st.one_of(
 
 
 def route_names():
-    return sorted(name for name in get_resolver().reverse_dict if isinstance(name, str))
+    resolver = get_resolver()
+    _, api_resolver = resolver.namespace_dict["api"]
+    pages = [name for name in resolver.reverse_dict if isinstance(name, str)]
+    api = [f"api:{name}" for name in api_resolver.reverse_dict if isinstance(name, str)]
+    return sorted(pages + api)
 
 
 def outcome(make_address, *arguments, **options):
@@ -35,7 +39,7 @@ def outcome(make_address, *arguments, **options):
 
 @given(arguments=st.lists(ARGUMENT, max_size=3))
 def test_every_route_has_the_address_that_reverse_gives(arguments):
-    for name in [*route_names(), "admin:index", "api:list_replies", "no such route"]:
+    for name in [*route_names(), "admin:index", "no such route", "no such namespace:home"]:
         assert outcome(url_for, name, *arguments) == outcome(reverse, name, args=arguments), name
 
 
@@ -50,6 +54,7 @@ def test_a_plain_address_does_not_pay_for_reverse():
     with patch("backplane.links.reverse", side_effect=AssertionError):
         assert url_for("home") == "/"
         assert url_for("citation", RUN_ID, "bib") == f"/runs/{RUN_ID}/cite.bib"
+        assert url_for("api:get_run", RUN_ID) == f"/api/v1/runs/{RUN_ID}"
         assert url_for("artifact", "sha256:00ff") == "/artifacts/sha256:00ff"
         assert Template("{% url 'note' 7 %}").render(Context()) == "/notes/7"
 
@@ -66,6 +71,7 @@ def test_a_query_and_a_fragment_are_written_as_reverse_writes_them(query):
         "{% url 'operation' value %}",
         "{% url 'operation' slug=value %}",
         "{% url 'operation' value as address %}[{{ address }}]",
+        "{% url 'api:get_operation' value %}",
         "{% url 'admin:runs_run_change' value %}",
         "{% autoescape off %}{% url 'docs_page' value %}{% endautoescape %}",
     ],
