@@ -4,6 +4,7 @@ from django import template
 from django.template import loader_tags
 from django.template.base import Parser, Token
 from django.template.defaulttags import CycleNode, IfChangedNode
+from django.utils.safestring import SafeString
 
 register = template.Library()
 
@@ -17,7 +18,7 @@ class FastIncludeNode(loader_tags.IncludeNode):
     _partial: template.Template | None = None
     _is_stateful = False
 
-    def render(self, context: template.Context) -> str:
+    def render(self, context: template.Context) -> SafeString:
         partial = self._partial or self._look_up(context)
         if self._is_stateful:
             return super().render(context)

@@ -256,7 +256,8 @@ def _summary(run: Run) -> RunSummary:
 
 def _successor(run: Run) -> UUID | None:
     """The run that supersedes this one. It is read from the notices, which leave out a successor that was retracted."""
-    for notice in run.standing.notices:
+    notices: list[Notice] = run.standing.notices
+    for notice in notices:
         if notice.kind == NoticeKind.SUPERSEDED:
             return notice.instead
     return None

@@ -6,6 +6,7 @@ hundreds of them and digits need no escaping.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from django.utils.safestring import SafeString
@@ -95,6 +96,6 @@ def _remarks(series: Sequence[Sequence[Point]], x_scale: Scale, y_scale: Scale) 
         sentences.append("The horizontal scale is logarithmic.")
     elif y_scale.logarithmic:
         sentences.append("The vertical scale is logarithmic.")
-    if any(point.is_in_doubt for points in series for point in points):
+    if any(point.is_in_doubt for point in chain.from_iterable(series)):
         sentences.append("A number marked “!” is in doubt, and the table below says why.")
     return " ".join(sentences)

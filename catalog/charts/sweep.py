@@ -1,6 +1,7 @@
 """The plot of an operation's results against one size, and the table behind it."""
 
 from functools import partial
+from itertools import chain
 
 from catalog.charts.plots import Plot, Point, lay_out
 from catalog.charts.scales import WIDEST_LINEAR, Scale
@@ -16,7 +17,7 @@ WIDEST_BESIDE_LOGARITHMIC = 5
 
 def sweep_plot(sweep: Sweep, chosen: GroupRow) -> Plot:
     points_by_series = [_points(sweep, series, chosen) for series in sweep.series]
-    all_points = [point for points in points_by_series for point in points]
+    all_points = list(chain.from_iterable(points_by_series))
 
     x_scale = Scale.fitting([point.x for point in all_points], _size_label, base=2)
     widest = WIDEST_BESIDE_LOGARITHMIC if x_scale.logarithmic else WIDEST_LINEAR
@@ -26,7 +27,11 @@ def sweep_plot(sweep: Sweep, chosen: GroupRow) -> Plot:
 
 def sweep_table(sweep: Sweep) -> list[tuple[str, list[str]]]:
     """Each workload, with its result in each series."""
-    return [(row.group.label, [_result(series, row.group) for series in sweep.series]) for row in sweep.groups]
+    table = []
+    for row in sweep.groups:
+        results = [_result(series, row.group) for series in sweep.series]
+        table.append((row.group.label, results))
+    return table
 
 
 def _points(sweep: Sweep, series: Series, chosen: GroupRow) -> list[Point]:

@@ -130,7 +130,11 @@ def _no_winner(reason: str) -> _Outcome:
 
 def _notices(rows: list[ComparisonRow]) -> str:
     """A sentence for each run that has notices, each after a space."""
-    return "".join(f" {row.letter}: {in_brief(row.run.standing.notices)}." for row in rows if row.run.standing.notices)
+    text = ""
+    for row in rows:
+        if notices := row.run.standing.notices:
+            text += f" {row.letter}: {in_brief(notices)}."
+    return text
 
 
 def _names(rows: list[ComparisonRow]) -> str:

@@ -1,7 +1,10 @@
 """The files of a run: those that its manifests name, held or not, and those that were attached to it."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from backplane.prepared import prepared
 from runs.models import Artifact, Attachment, Run
@@ -21,17 +24,21 @@ class RunFile(NamedTuple):
         return self.role.replace("_", " ").capitalize()
 
 
-_artifacts = prepared(
-    lambda code, reference, samples, logs: Artifact.objects.filter(pk__in=[code, reference, samples, logs]).values_list(
-        "digest", "file_name", "size", "removed_at"
-    )
-)
-_attachments = prepared(
-    lambda run: Attachment.objects.filter(run=run).values_list(
-        "role", "artifact__digest", "artifact__file_name", "artifact__size", "artifact__removed_at"
-    )[:MOST_ATTACHMENTS]
-)
-_held_texts = prepared(lambda digest: Artifact.objects.held().filter(pk=digest).values_list("text", flat=True))
+@prepared
+def _artifacts(code: str, reference: str, samples: str, logs: str) -> QuerySet[Artifact, Any]:
+    artifacts = Artifact.objects.filter(pk__in=[code, reference, samples, logs])
+    return artifacts.values_list("digest", "file_name", "size", "removed_at")
+
+
+@prepared
+def _attachments(run_id: UUID) -> QuerySet[Attachment, Any]:
+    columns = ("role", "artifact__digest", "artifact__file_name", "artifact__size", "artifact__removed_at")
+    return Attachment.objects.filter(run=run_id).values_list(*columns)[:MOST_ATTACHMENTS]
+
+
+@prepared
+def _held_texts(digest: str) -> QuerySet[Artifact, str]:
+    return Artifact.objects.held().filter(pk=digest).values_list("text", flat=True)
 
 
 def files_of(run: Run) -> list[RunFile]:
@@ -56,14 +63,14 @@ def _named_files(run: Run) -> list[RunFile]:
     }
     if not any(digests.values()):
         return []
-    stored = {digest: details for digest, *details in _artifacts(*digests.values())}
+    stored = {row[0]: row for row in _artifacts(*digests.values())}
     if digests["reference"] == digests["source"]:
         del digests["reference"]
 
     files = []
     for role, digest in digests.items():
         if digest in stored:
-            files.append(_stored_file(role, digest, *stored[digest]))
+            files.append(_stored_file(role, *stored[digest]))
         elif digest:
             files.append(RunFile(role, digest))
     return files

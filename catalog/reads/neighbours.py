@@ -1,7 +1,9 @@
 """A run among its group: the best run, and the ranks on either side of its own."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from backplane.links import url_for
 from backplane.prepared import prepared
@@ -46,17 +48,16 @@ _COLUMNS = (
     "run__high",
     "notices",
 )
-_at_five_ranks = prepared(
-    lambda group, a, b, c, d, e: (
-        Standing.objects.filter(group=group, rank__in=[a, b, c, d, e])
-        .order_by("rank", "-evidence")
-        .values_list(*_COLUMNS)[:_MOST_READ]
-    )
-)
+
+
+@prepared
+def _at_ranks(group_key: str, *ranks: int) -> QuerySet[Standing, Any]:
+    standings = Standing.objects.filter(group=group_key, rank__in=ranks).order_by("rank", "-evidence")
+    return standings.values_list(*_COLUMNS)[:_MOST_READ]
 
 
 def neighbours_of(run: Run) -> list[Neighbour]:
-    """Five rows at most, the run's own among them. None for a run that is unranked or alone."""
+    """Five rows at most, the run's own among them. Empty for a run that is unranked or alone."""
     rank = run.standing.rank
     if not rank or not run.value or run.group.size < 2:
         return []
@@ -95,7 +96,7 @@ def _others_to_show(run: Run, rank: int) -> list[_RankedRun]:
     # Four ranks in a row, from two above the run's own. They are moved to lie between second place and the last.
     start = max(2, min(rank - 2, run.group.size - 3))
     ranks = [1, *range(start, start + 4)]
-    candidates = [_RankedRun(*values) for values in _at_five_ranks(run.group_id, *ranks)]
+    candidates = [_RankedRun(*values) for values in _at_ranks(run.group_id, *ranks)]
     others = [row for row in candidates if row.id != run.pk]
     nearest_first = sorted(others[1:], key=lambda row: abs(row.rank - rank))
     return others[:1] + nearest_first[:3]

@@ -1,17 +1,19 @@
 """Whether the difference between two runs of one comparison group says anything about their kernels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from backplane.prepared import prepared
 from kernelindex_kit.policy.notices import NoticeKind
 from kernelindex_kit.policy.ranking import kernel_of, noise_of, noise_range
 from runs.models import Run
 
-_unranked_with_code = prepared(
-    lambda group, code_digest: Run.objects.filter(
-        standing__group=group, standing__rank=None, implementation__source_digest=code_digest
-    ).values_list("standing__notices", "low", "value", "high")
-)
+
+@prepared
+def _unranked_with_code(group_key: str, code_digest: str) -> QuerySet[Run, Any]:
+    runs = Run.objects.filter(standing__group=group_key, standing__rank=None, implementation__source_digest=code_digest)
+    return runs.values_list("standing__notices", "low", "value", "high")
 
 
 def is_same_kernel(run: Run, other: Run) -> bool:

@@ -81,7 +81,7 @@ def constant(number: int) -> RawSQL:
 
 @lru_cache(maxsize=512)
 def _compiled(table: Table[Any], lookups: tuple[str, ...], count: int, backwards: bool) -> Callable[..., list[Any]]:
-    ordered = table.values.reverse() if backwards else table.values
+    ordered: QuerySet[Any] = table.values.reverse() if backwards else table.values
 
     def first_rows(*given: object) -> QuerySet[Any]:
         filters = dict(zip(lookups, given, strict=True))

@@ -1,7 +1,9 @@
 """How many runs there are by evidence level: in all, for each GPU and for each source."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from django.db.models import QuerySet
 from django.http import Http404
 
 from backplane.prepared import prepared
@@ -10,9 +12,11 @@ from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.sources import RERUNS, known_source
 from runs.models import Tally
 
-# A tally counts the runs of one source, on one GPU, at one evidence level.
-_tallies = prepared(
-    lambda: Tally.objects.filter(runs__gt=0).values_list(
+
+@prepared
+def _tallies() -> QuerySet[Tally, Any]:
+    """A tally counts the runs of one source, on one GPU, at one evidence level."""
+    return Tally.objects.filter(runs__gt=0).values_list(
         "source",
         "gpu",
         "gpu__name",
@@ -25,7 +29,6 @@ _tallies = prepared(
         "source__stated_license",
         "source__stated_attribution",
     )
-)
 
 
 @dataclass(slots=True)
