@@ -20,6 +20,8 @@ from tests.servers import Index
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Chromium is a process of its own, which pytest-socket cannot guard.
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+# With no GPU, emulating one is slower than drawing without it.
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -76,7 +78,7 @@ def admin(db):
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_on_path(), args=[ONLY_LOOPBACK])
+        yield playwright.chromium.launch(executable_path=chromium_on_path(), args=[ONLY_LOOPBACK, *NO_GPU])
 
 
 @pytest.fixture

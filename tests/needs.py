@@ -27,6 +27,8 @@ MARKER_OF_FIXTURE = {
     "release_python": "installs",
     "shared": "real_data",
 }
+# The headless shell draws the same pages in under half the time.
+CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 def pytest_addoption(parser):
@@ -103,7 +105,10 @@ def _uses_database(item):
 
 def chromium_on_path():
     """Where there is none, Playwright uses the one that it has downloaded."""
-    return shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    for program in CHROMIUMS:
+        if path := shutil.which(program):
+            return path
+    return None
 
 
 def _playwright_has_chromium():
@@ -149,7 +154,8 @@ def _missing_for(need):
         missing.append(f"{problem} It needs unprivileged user namespaces, which a container may forbid.")
     if need == "browser" and not (chromium_on_path() or _playwright_has_chromium()):
         missing.append(
-            "Chromium is missing. On Debian: apt-get install chromium. Elsewhere: .venv/bin/playwright install chromium"
+            "Chromium is missing. On Debian: apt-get install chromium-headless-shell."
+            " Elsewhere: .venv/bin/playwright install chromium"
         )
     return missing
 
