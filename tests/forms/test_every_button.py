@@ -20,6 +20,7 @@ def press_of(form, button):
 
 
 @pytest.mark.django_db
+@pytest.mark.one_setup
 def test_every_button_that_a_case_comes_across_is_pressed_by_one(github, monkeypatch):
     seen, pressed, request = set(), set(), Client.request
 

@@ -92,6 +92,7 @@ def faults_of(page, plain_page, url):
     return [f"{url}: {fault}" for fault in faults + page.evaluate("blocked")]
 
 
+@pytest.mark.one_setup
 def test_every_kind_of_page_is_accessible_and_whole(things, user, live_server, open_page):
     page, plain_page = open_page(live_server.url), open_page(live_server.url, java_script_enabled=False)
     page.add_init_script(AXE_SCRIPT)

@@ -13,6 +13,7 @@ PAGES = [
 ]
 
 
+@pytest.mark.one_setup
 def test_pages_keep_to_the_policy_fit_a_phone_and_pass_axe(live_server, open_page, admin):
     take_part(admin)
     page, errors = open_page(live_server.url, viewport={"width": 390, "height": 800}), []

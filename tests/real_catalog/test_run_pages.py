@@ -8,6 +8,7 @@ from runs.publishing.publish import publish
 pytestmark = pytest.mark.django_db
 
 
+@pytest.mark.one_setup
 def test_every_run_of_the_export_has_a_page(client):
     mismatched = 0
     for run_id in Run.objects.values_list("pk", flat=True):

@@ -216,6 +216,7 @@ urlpatterns = [path("planted/<slug>", planted_page), path("planted.json", plante
 
 @pytest.mark.exhaustive
 @pytest.mark.urls(__name__)
+@pytest.mark.one_setup
 def test_a_new_listing_that_omits_the_standing_is_caught_though_nothing_links_to_it(admin):
     world = make_world(admin)
     _, omissions = audit(replies_after(retract, world), world, NoticeKind.RETRACTED)

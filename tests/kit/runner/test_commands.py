@@ -33,6 +33,7 @@ def test_doctor_makes_a_private_key_and_the_command_that_registers_it(tmp_path, 
 
 
 @pytest.mark.harness
+@pytest.mark.one_setup
 def test_doctor_reports_a_pytorch_that_the_sandbox_cannot_use(tmp_path, monkeypatch, capsys):
     hiding_pytorch = machine.sandbox_command(hidden=[Path(find_spec("torch").origin).parent], gpu=False)
     monkeypatch.setattr(machine, "sandbox_command", lambda **_: hiding_pytorch)

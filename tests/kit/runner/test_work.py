@@ -129,6 +129,7 @@ def test_a_worker_that_is_told_to_stop_leaves_its_job_for_another(workers, broke
 
 
 @pytest.mark.harness
+@pytest.mark.one_setup
 def test_a_worker_outlives_kernels_that_fill_memory_or_fork_and_hang(workers, broker, user):
     runner = workers.start("only", broker, "--memory", "1.5", "--timeout", "20")
     claims = [publish_cpu_claim(candidate=UNRULY / name) for name in ("fills_memory.py", "forks.py")]
