@@ -57,7 +57,8 @@ def still_running(processes):
 
 def embedded_environ():
     """The environment for an index on SQLite and the filesystem broker, whichever set-up the suite is on."""
-    return {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+    suites_own = ("DATABASE_URL", "REDIS_URL", "DJANGO_", "KERNELINDEX_", "PYTEST_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(suites_own)}
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 import json
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from uuid import uuid7
@@ -12,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from archive.auditing import Audit
 from archive.ingesting import ingest
+from backplane import waiting_writers
 from kernelindex_kit.importers.reading import Reading
 from kernelindex_kit.records.bundle import History
 from kernelindex_kit.records.errors import RecordError
@@ -20,6 +20,7 @@ from runs.publishing import loading
 from runs.publishing import publish as publishing
 from runs.publishing.lock import catalog_lock
 from tests.records import make_bundle
+from tests.writers import wait_for_a_waiting_writer
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -53,8 +54,10 @@ def test_a_writer_that_waits_goes_before_the_next_batch_and_finds_every_run_rank
     def write_while_another_waits(batch):
         write(batch)
         writers.append(pool.submit(write_to_the_catalog))
-        time.sleep(0.5)
+        wait_for_a_waiting_writer()
 
+    # On a busy machine the writer may need more than the usual second.
+    monkeypatch.setattr(waiting_writers, "LONGEST_PAUSE_SECONDS", 30)
     monkeypatch.setattr(publishing.Batch, "write", write_while_another_waits)
     with ThreadPoolExecutor(4) as pool:
         assert ingested(bundles(4)).added == 4

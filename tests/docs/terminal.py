@@ -4,7 +4,6 @@ A block marked `sh` is run, and a block marked `text` that follows it is its out
 left out, since it installs something, needs another machine, or waits for a person or a runner.
 """
 
-import os
 import re
 import shlex
 import subprocess
@@ -12,12 +11,6 @@ import sys
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 END_OF_BLOCK = "--- end of block ---"
-
-
-def embedded_environment():
-    """Without what would point an index at the suite's own database, broker or settings."""
-    suites_own = ("DATABASE_URL", "REDIS_URL", "DJANGO_", "KERNELINDEX_", "PYTEST_")
-    return {name: value for name, value in os.environ.items() if not name.startswith(suites_own)}
 
 
 class Terminal:

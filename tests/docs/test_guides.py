@@ -8,7 +8,8 @@ import shutil
 import pytest
 
 from tests.docs.pages import DOCS, ROOT, code_blocks_in, packages
-from tests.docs.terminal import Terminal, check_output, embedded_environment
+from tests.docs.terminal import Terminal, check_output
+from tests.servers import embedded_environ
 
 GUIDES = ["add-an-importer", "add-a-page"]
 each_guide = pytest.mark.parametrize("guide", GUIDES)
@@ -45,7 +46,7 @@ def test_the_edits_fit_the_code(guide):
 @pytest.mark.one_setup
 def test_following_the_guide_prints_what_it_shows(guide, tmp_path):
     checkout = copy_of_the_code(tmp_path)
-    terminal = Terminal(checkout, checkout, embedded_environment())
+    terminal = Terminal(checkout, checkout, embedded_environ())
     for block in code_blocks_in(DOCS / f"{guide}.md"):
         if block.label == "sh":
             (printed,) = terminal.run([block.text])

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.docs.pages import DOCS, ROOT, code_blocks_in
-from tests.docs.terminal import Terminal, check_output, embedded_environment
-from tests.servers import Index
+from tests.docs.terminal import Terminal, check_output
+from tests.servers import Index, embedded_environ
 
 pytestmark = [pytest.mark.server, pytest.mark.shell, pytest.mark.one_setup]
 
@@ -20,7 +20,7 @@ print(create_token(user=User.objects.get(), name="docs", scopes=Scope.values))
 
 @pytest.fixture(scope="module")
 def new_index(tmp_path_factory):
-    with Index(tmp_path_factory.mktemp("tasks"), environ=embedded_environment()) as index:
+    with Index(tmp_path_factory.mktemp("tasks"), environ=embedded_environ()) as index:
         yield index.start()
 
 

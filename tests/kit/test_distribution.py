@@ -72,7 +72,8 @@ class Environment:
         uv("venv", "--seed", "--python", sys.executable, folder / "venv")
 
     def run(self, program, *arguments):
-        variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        left_out = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+        variables = {name: value for name, value in os.environ.items() if name not in left_out}
         command = [self.folder / "venv/bin" / program, *arguments]
         done = subprocess.run(command, cwd=self.folder, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -88,6 +89,8 @@ def users_environment(tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("user"))
     torch = f"torch=={Version(version('torch')).public}"
     uv("pip", "install", "--python", environment.folder / "venv", torch, "ninja")
+    # This writes its bytecode. The sandbox is read-only, so each process there would otherwise compile it again.
+    environment.run("python", "-c", "import torch")
     return environment
 
 

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,10 +10,10 @@ from backplane.stamp_triggers import (
     install_stamp_triggers,
     tables_lacking_stamp_triggers,
 )
-from backplane.waiting_writers import has_waiting_writers
 from runs.models import Protocol, Run
 from runs.publishing.lock import catalog_lock
 from tests.records import make_run
+from tests.writers import on_its_own_connection, wait_for_a_waiting_writer
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -68,26 +67,12 @@ def lose_a_trigger():
             cursor.execute("DROP TRIGGER runs_run_kept")
 
 
-def on_its_own_connection(function):
-    try:
-        return function()
-    finally:
-        connection.close()
-
-
-def wait_for_a_waiting_writer():
-    deadline = time.monotonic() + 30
-    while not has_waiting_writers():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def test_putting_triggers_back_does_not_deadlock_with_a_writer_of_the_catalog():
     make_run()
     drop_stamp_triggers_on_columns()
-    with ThreadPoolExecutor(2) as pool, catalog_lock():
+    with ThreadPoolExecutor(1) as pool, catalog_lock():
         installing = pool.submit(on_its_own_connection, install_stamp_triggers)
-        pool.submit(on_its_own_connection, wait_for_a_waiting_writer).result()
+        wait_for_a_waiting_writer()
         # On PostgreSQL, creating this table's trigger keeps its writers out.
         User.objects.update(suspended_at=None)
     installing.result()
