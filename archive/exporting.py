@@ -32,7 +32,7 @@ from runs.models import (
     Workload,
 )
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 _RUN_COLUMNS = {
     "id": "id",

@@ -31,7 +31,7 @@ UNSENT = "This is not posted yet. Check it, then send it."
 DISCARDED = "Your draft is discarded."
 
 # Makes the write, given the form's cleaned data, and gives the reply.
-Write = Callable[[dict[str, Any]], HttpResponse]
+type Write = Callable[[dict[str, Any]], HttpResponse]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ MOST_DRAFTS = 5
 # The session's key for the drafts, which are kept by the address of their form, oldest first.
 _DRAFTS = "drafts"
 
-Typed = dict[str, str]
+type Typed = dict[str, str]
 
 
 def draft_for(request: HttpRequest, url: str) -> Typed | None:

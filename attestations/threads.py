@@ -72,8 +72,9 @@ def threads_of(run: Run, place: str | None = None, before: int | None = None) ->
     if page.items:
         newest, oldest = page.items[0], page.items[-1]
         for reply in _latest_replies(run.pk, oldest.pk, newest.pk):
+            assert reply.parent_id is not None
             replies[reply.parent_id].append(reply)
-            reply_counts[reply.parent_id] = reply.replies_in_thread
+            reply_counts[reply.parent_id] = reply.replies_in_thread  # type: ignore[attr-defined]
     threads = [Thread(note, replies[note.pk], reply_counts[note.pk]) for note in page.items]
     return Page(threads, page.previous, page.next)
 

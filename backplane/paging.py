@@ -25,8 +25,8 @@ _NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 _PAST_THE_END = "The list ends before this page."
 _NO_PLACE = "This address names no page of the list. Start from its first page."
 
-Key = tuple[Any, ...]
-Filters = Mapping[str, object]
+type Key = tuple[Any, ...]
+type Filters = Mapping[str, object]
 
 
 class NoSuchPage(Http404):

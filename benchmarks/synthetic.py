@@ -7,18 +7,18 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Iterator
+from compression import zstd
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
-import zstandard
 
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.manifest import IMPLEMENTATION, OPERATION, WORKLOAD
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 class Line(NamedTuple):
@@ -45,7 +45,7 @@ class Synthetic:
         self.model_implementation = implementations[self.model_run["implementationId"]]
 
     def write(self, target: Path) -> None:
-        with zstandard.open(target, "wb") as file:
+        with zstd.open(target, "wb") as file:
             for line in self._lines():
                 file.write(orjson.dumps({"table": line.table, "row": line.row}) + b"\n")
 
@@ -151,7 +151,7 @@ class Synthetic:
 
 def _rows_by_table(export: Path) -> dict[str, list[Row]]:
     rows = defaultdict(list)
-    with zstandard.open(export, "rt") as lines:
+    with zstd.open(export, "rt") as lines:
         for line in map(orjson.loads, lines):
             rows[line["table"]].append(line["row"])
     return rows

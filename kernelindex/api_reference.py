@@ -8,7 +8,7 @@ from ninja import NinjaAPI
 from ninja.openapi.docs import DocsBase
 
 # Any object in the OpenAPI document.
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Word(NamedTuple):

@@ -37,7 +37,7 @@ _writers = ThreadPoolExecutor(3, "writer")
 # This one needs none, so it answers whatever the database does.
 _liveness = ThreadPoolExecutor(1, "liveness")
 
-Environ = dict[str, Any]
+type Environ = dict[str, Any]
 
 
 @dataclass(slots=True)

@@ -24,7 +24,7 @@ LARGEST_PAGE = 2**20
 _BYTES_OF_BOOKKEEPING = 2048
 _SECONDS_A_DAY = 24 * 3600
 
-Key = tuple[object, ...]
+type Key = tuple[object, ...]
 
 
 @dataclass(frozen=True, slots=True)

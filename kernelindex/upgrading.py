@@ -25,7 +25,7 @@ from runs.publishing.rederiving import (
 from runs.publishing.rederiving_copies import rederive_keys, supersede_copies
 from runs.search.rebuilding import rebuild_index
 
-Say = Callable[[str], object]
+type Say = Callable[[str], object]
 
 # In order: each step reads what those before it wrote.
 _STEPS = {

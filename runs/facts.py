@@ -17,7 +17,7 @@ from kernelindex_kit.records.kinds.run import BenchmarkRun
 from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
 
 # Each is a label and a value.
-Facts = list[tuple[str, str]]
+type Facts = list[tuple[str, str]]
 
 _LABELS = {
     "cudaToolkit": "CUDA",

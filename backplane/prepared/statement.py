@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from backplane.prepared.arguments import CannotPrepare, Placeholder, Slot, as_stored, sample_of
 
-Builder = Callable[..., QuerySet[Any, Any]]
+type Builder = Callable[..., QuerySet[Any, Any]]
 
 # All of a statement but its parameters and parentheses, in which placeholders and values may differ.
 _SQL_WORD = re.compile(r'"[^"]+"|[A-Z]+|[0-9]+|[<>]=?')

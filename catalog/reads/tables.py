@@ -19,7 +19,7 @@ from backplane.paging import Filters, Key, Pager
 from backplane.prepared import prepared
 
 # Takes the values that the database returned for one row, and gives the value of one field.
-Reader = Callable[[Sequence[Any]], Any]
+type Reader = Callable[[Sequence[Any]], Any]
 
 
 class ApiRow:

@@ -22,8 +22,8 @@ from runs.publishing.published import Supersession
 FURTHEST_AHEAD = timedelta(days=1)
 
 # Publishing passes `held_runs` and `entries.absent`. A dry run passes its own, which also know its earlier files.
-FindRuns = Callable[[Collection[str]], dict[str, UUID]]
-FindAbsent = Callable[[type[models.Model], Iterable[str]], set[str]]
+type FindRuns = Callable[[Collection[str]], dict[str, UUID]]
+type FindAbsent = Callable[[type[models.Model], Iterable[str]], set[str]]
 
 
 class IncomingRun(NamedTuple):

@@ -14,7 +14,7 @@ LONGEST_VALUE = 60
 
 # What a listing calls a group by.
 _NAME = ("operation", "gpu", "workload__summary")
-Name = tuple[str, ...]
+type Name = tuple[str, ...]
 
 
 def refresh_distinctions(keys: Collection[str]) -> None:
@@ -84,7 +84,7 @@ def _key(group: Group) -> facts.Facts:
     return [("Group", short_digest(group.key))]
 
 
-Aspect = Callable[[Group], facts.Facts]
+type Aspect = Callable[[Group], facts.Facts]
 # A difference in an earlier one tells a reader more.
 _ASPECTS: list[Aspect] = [_measurement, _protocol, _environment, _workload, _key]
 

@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 # A run and its successor. The first may be named by an id or a digest that it had on another index.
-Supersession = tuple[UUID | str, UUID]
+type Supersession = tuple[UUID | str, UUID]
 
 
 @dataclass

@@ -35,7 +35,7 @@ GROUPS_AT_ONCE = 100
 _KEPT_COLUMNS = {"text", "slug", "tags", "project_id"}
 
 # Each stored record, with the row that the rules give it now.
-Derived = Iterator[tuple[models.Model, rows.Row]]
+type Derived = Iterator[tuple[models.Model, rows.Row]]
 
 
 def rederive_titles() -> None:

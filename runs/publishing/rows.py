@@ -19,7 +19,7 @@ from kernelindex_kit.records.kinds.workload import WorkloadSpec
 from kernelindex_kit.records.manifest import Manifest
 from runs.models.manifested import short_digest
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def manifest_row(manifest: Manifest[Any]) -> Row:

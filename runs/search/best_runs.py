@@ -13,7 +13,7 @@ from runs.search.query import LEVELS
 from runs.search.vocabulary import TOOLKITS, dtypes_in
 
 # What each kind of filter stands for: slugs of GPUs, sources and authors, and the like.
-Filters = Mapping[str, Sequence[str]]
+type Filters = Mapping[str, Sequence[str]]
 
 
 class ShownRun(NamedTuple):

@@ -7,7 +7,7 @@ from itertools import islice
 from operator import or_
 
 # A bitmap of operations, and the points that each of them earns.
-Award = tuple[int, float]
+type Award = tuple[int, float]
 # Enough for a score of 16,383.
 _SCORE_BITS = 14
 

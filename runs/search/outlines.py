@@ -10,7 +10,7 @@ import orjson
 from runs.search.words import LONGEST_TERM
 
 # The values on each axis.
-Sizes = dict[str, list[int]]
+type Sizes = dict[str, list[int]]
 
 # The distance to a group that has no axis for a size. No real one comes near it.
 _UNANSWERED = 99.0

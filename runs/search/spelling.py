@@ -20,7 +20,7 @@ _WORDS_AT_ONCE = 2000
 _LAST_CHARACTER = "\U0010ffff"
 
 # The word, or the two words, that may have been meant.
-Guess = tuple[str, ...]
+type Guess = tuple[str, ...]
 
 _starting = prepared(
     lambda start, end: (

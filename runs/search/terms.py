@@ -13,7 +13,7 @@ from runs.search.vocabulary import broader, synonyms
 from runs.search.words import atoms_of, essence_of, terms_in, tokens_of, whole_term
 
 # A text, and the sense in which it applies.
-Pair = tuple[str, str]
+type Pair = tuple[str, str]
 
 # The senses of a word, the most telling first. It is in the operation's title, or means the same as one that is.
 NAMED = "named"

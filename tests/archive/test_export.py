@@ -1,11 +1,11 @@
 import hashlib
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-import zstandard
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
@@ -130,7 +130,7 @@ def test_the_site_offers_the_export_that_its_pointer_describes(transactional_db,
     pointer = client.get("/export/latest.json").json()
     content = client.get(pointer["url"]).getvalue()
     assert (hashlib.sha256(content).hexdigest(), len(content)) == (pointer["sha256"], pointer["sizeBytes"])
-    assert rows_of(zstandard.decompress(content, 2**24)) == rows_here()
+    assert rows_of(zstd.decompress(content)) == rows_here()
     assert pointer["sha256"] in client.get("/export").text
     assert client.get("/export/other.jsonl.zst").status_code == 404
 
@@ -157,7 +157,7 @@ def test_a_takedown_ends_the_offer_at_once(admin, client):
     assert client.get(url).status_code == 404
     export_due()
     assert Export.objects.count() == 1
-    assert b"secret" not in zstandard.decompress(b"".join(downloads.content_of(Export.objects.get())), 2**24)
+    assert b"secret" not in zstd.decompress(b"".join(downloads.content_of(Export.objects.get())))
 
 
 def test_a_log_that_is_taken_down_does_not_leave_inside_its_signed_result(admin):

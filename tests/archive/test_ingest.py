@@ -1,10 +1,10 @@
 import json
 import signal
+from compression import zstd
 from dataclasses import replace
 
 import pytest
 import yaml
-import zstandard
 from django.core.management import CommandError, call_command
 
 from archive.auditing import Audit
@@ -61,7 +61,7 @@ def test_options_say_what_a_file_does_not(tmp_path, capsys):
 
 def test_the_public_export_keeps_its_ids_digests_keys_and_dates(export_file, capsys):
     assert totals(capsys, export_file) == {"added": 7857, "existing": 0, "skipped": 722, "errors": 0}
-    with zstandard.open(export_file, "rt") as lines:
+    with zstd.open(export_file, "rt") as lines:
         theirs = table(map(json.loads, lines), "benchmark_runs")
     ours = table(rows_here(), "benchmark_runs")
 

@@ -10,7 +10,7 @@ from kernelindex_kit.importers.limits import MOST_NESTING, check_count, over_cou
 from kernelindex_kit.records.errors import Problem, RecordError, field_path
 
 # A document, after its location: its line; for an item of a list, its field path; or None if it is the whole file.
-LocatedDocument = tuple[int | str | None, Any]
+type LocatedDocument = tuple[int | str | None, Any]
 
 _LEVELS = "levels of nesting"
 _NOT_SPACE = re.compile(r"\S")

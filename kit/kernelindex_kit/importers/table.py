@@ -14,7 +14,7 @@ from kernelindex_kit.importers.units import unit_named
 from kernelindex_kit.records.errors import Problem, RecordError
 
 # A row's line number, and its cells.
-NumberedRow = tuple[int, list[str]]
+type NumberedRow = tuple[int, list[str]]
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 30
