@@ -68,7 +68,10 @@ def _environment_facts(run: Run) -> facts.Facts:
 
 
 def _metric_facts(run: Run) -> facts.Facts:
-    return [("Measured", f"{run.group.statistic} {run.group.metric} ({run.group.unit})")]
+    group = run.group
+    if not group.metric:
+        return [("Measured", "nothing")]
+    return [("Measured", f"{group.statistic} {group.metric} ({group.unit})")]
 
 
 def _implementation_facts(run: Run) -> facts.Facts:

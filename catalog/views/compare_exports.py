@@ -13,6 +13,7 @@ from catalog.wording.runs import rank_among
 from kernelindex_kit.policy.markdown import markdown_text
 from kernelindex_kit.policy.notices import in_brief, reasons_unranked
 from kernelindex_kit.policy.statistics import statistic_label
+from runs.models import Run
 
 
 @cacheable
@@ -30,10 +31,16 @@ def compare_markdown(request: HttpRequest) -> HttpResponse:
 
 
 def _markdown_runs(rows: list[ComparisonRow]) -> str:
-    first = rows[0].run
-    metric = markdown_text(f"{first.group.metric}, {statistic_label(first.group.statistic, first.source_id)}")
+    metric = _metric_heading(rows[0].run)
     headings = ["Run", "Implementation", metric, "Against the baseline", "Rank", "Evidence", "Observed", "Standing"]
     return _markdown_table(headings, [_markdown_cells(row) for row in rows])
+
+
+def _metric_heading(run: Run) -> str:
+    group = run.group
+    if not group.metric:
+        return "Result"
+    return markdown_text(f"{group.metric}, {statistic_label(group.statistic, run.source_id)}")
 
 
 def _markdown_cells(row: ComparisonRow) -> list[str]:

@@ -155,3 +155,10 @@ def test_eight_runs_can_be_read_on_a_phone(live_server, open_page):
 def test_a_pasted_address_names_its_run_whatever_follows_the_id(client, tail):
     one, two = make_run("one"), make_run("two", 5)
     assert "Compare 2 runs" in words(client.get("/compare", {"run": [one.permalink + tail, two.pk]}))
+
+
+def test_a_run_with_no_measurement_is_said_to_have_none(client):
+    runs = make_run("timed", 100), make_run("crashed", None, status="runtime_error")
+    markdown = compare(client, *runs, path="/compare.md").text
+    assert "| Run | Implementation | Result | Against the baseline |" in markdown
+    assert "| metric | Measured | mean latency (ns) | nothing |" in markdown
