@@ -9,6 +9,9 @@ from django.core.mail import EmailMessage
 
 from accounts.models import Mail
 
+# The limit of RFC 5322. Python's own is 78.
+_LONGEST_LINE = 998
+
 
 def message_for(mail: Mail) -> EmailMessage:
     body = mail.body
@@ -27,9 +30,17 @@ class _UnfoldedHeader(UnstructuredHeader):
 
 
 class _Message(EmailMessage):
-    """Python folds a long link by encoding it (RFC 2047), and mail programs then find no link to unsubscribe by."""
+    """Python would break a long link by encoding it.
+
+    In a header, mail programs then find no link to unsubscribe by. In the body, a link that is printed in the terminal
+    cannot be opened.
+    """
 
     def message(self, *, policy: Any = email.policy.default) -> email.message.EmailMessage:
         header_types = HeaderRegistry()
         header_types.map_to_type("List-Unsubscribe", _UnfoldedHeader)  # type: ignore[arg-type]
-        return super().message(policy=policy.clone(header_factory=header_types))
+        policy = policy.clone(header_factory=header_types)
+        # The body is encoded now. The headers are folded as the message is sent, at the usual length.
+        message = super().message(policy=policy.clone(max_line_length=_LONGEST_LINE))
+        message.policy = policy
+        return message

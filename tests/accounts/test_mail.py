@@ -88,6 +88,17 @@ def test_the_email_url_can_name_a_folder(user, settings, tmp_path):
     assert "Subject: [KernelIndex] Hello" in file.read_text()
 
 
+def test_a_long_link_is_printed_whole(user, settings, tmp_path):
+    settings.MAILERS = {"default": mailer_for(f"filemail:///{tmp_path}")}
+    link = f"http://127.0.0.1/confirm?key={'k' * 200}"
+    queue_mail(user=user, subject="8 µs " * 30, body=f"It took 8 µs:\n\n{link}")
+    send_due_mail()
+    [file] = tmp_path.iterdir()
+    lines = file.read_text("utf-8").splitlines()
+    assert link in lines
+    assert max(len(line) for line in lines if "=?utf-8?" in line) <= 78
+
+
 def test_with_smtp_down_signing_up_works_and_the_mail_goes_out_later(client, db, smtp):
     form = {"username": "grace", "email": "grace@example.org", "password1": PASSWORD}
     assert client.post("/accounts/signup/", form).status_code == 302
