@@ -15,6 +15,8 @@ import httpx
 import psutil
 import psycopg
 
+from tests import loopback
+
 ROOT = Path(__file__).resolve().parent.parent
 # The head of a form whose body is read at once, in the search for its CSRF token.
 UPLOAD = (
@@ -151,7 +153,7 @@ class Index(ExitStack):
         """Starts `serve`, by default with one web process, and waits until it answers."""
         options = options or ("--processes", 1)
         self.process = self.spawn("serve", "--port", self.port, *options)
-        wait_for(lambda: self.process.poll() is not None or httpx.get(f"{self.url}/healthz"))
+        wait_for(lambda: self.process.poll() is not None or loopback.get(f"{self.url}/healthz"))
         assert self.process.poll() is None, self.log.read_text()
         return self
 

@@ -17,6 +17,7 @@ from accounts.mail import queue_mail
 from accounts.models import Mail, Spending
 from accounts.tasks import tidy
 from kernelindex.settings.mail import mailer_for
+from tests import loopback
 from tests.records import PASSWORD, make_user
 from tests.servers import free_port, wait_for
 
@@ -138,7 +139,7 @@ def test_a_real_index_takes_posts_with_smtp_and_redis_down_and_mails_afterwards(
         post(f"/notes/{note}/reply", body="Second reply")
         post(f"/runs/{run}/notes/new", type="environment_note", body="A later note")
         post(f"/runs/{run}/report", category="other", body="A report")
-    page = httpx.get(f"{index.url}/runs/{run}").text
+    page = loopback.get(f"{index.url}/runs/{run}").text
     assert all(words in page for words in ("First reply", "Second reply", "A later note"))
 
     if index.redis:
@@ -216,7 +217,7 @@ def test_workers_at_once_send_each_message_once(transactional_db, user, smtp):
 
 @pytest.mark.usefixtures("migrated_index")
 def test_by_default_a_working_link_is_printed_in_the_terminal(index):
-    with httpx.Client(base_url=index.start().url) as visitor:
+    with httpx.Client(base_url=index.start().url, timeout=60) as visitor:
         visitor.get("/accounts/signup/")
         form = {"csrfmiddlewaretoken": visitor.cookies["csrftoken"], "next": "/account", "password1": PASSWORD}
         form |= {"username": "grace", "email": "grace@example.org"}

@@ -1,9 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from runs.starter import starter_bundles
+from tests import loopback
 from tests.servers import Index, embedded_environ
 
 WRITERS = 8
@@ -16,7 +16,9 @@ for n in range(40):
 
 @pytest.mark.one_setup
 @pytest.mark.server
+@pytest.mark.timed
 def test_on_sqlite_eight_writers_during_a_full_ingest_all_get_through(tmp_path, export_file):
+    """A post that has waited for a few seconds is handed back, so a crowded machine would fail it."""
     with Index(tmp_path, environ=embedded_environ()) as index:
         index.start()
         tokens = index.shell(TOKENS).split()
@@ -29,7 +31,7 @@ def test_on_sqlite_eight_writers_during_a_full_ingest_all_get_through(tmp_path, 
                 if ingest.poll() is not None:
                     break
                 note = {"type": "environment_note", "body": f"Note {n}"}
-                reply = httpx.post(url, json=note, headers={"Authorization": f"Bearer {token}"}, timeout=120)
+                reply = loopback.post(url, json=note, headers={"Authorization": f"Bearer {token}"})
                 statuses.append(reply.status_code)
             return statuses
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import httpx
 from allauth.socialaccount.providers.github.views import GitHubOAuth2Adapter
 
+from tests import loopback
 from tests.forms.filling import fill
 
 APP = {"client_id": "the-app", "secret": "the-app's-secret"}
@@ -40,7 +40,7 @@ class GitHub(HTTPServer):
         """Presses the GitHub button on the page `start`, and gives the address that GitHub sends the browser to."""
         page = browser.get(start, follow=True)
         leaving = fill(page, "/github/login/").send(browser)
-        return httpx.get(leaving.url, trust_env=False).headers["Location"]
+        return loopback.get(leaving.url).headers["Location"]
 
     def sign_in(self, browser, start="/accounts/login/"):
         return browser.get(self.callback_for(browser, start), follow=True)

@@ -16,6 +16,7 @@ from accounts.tasks import tidy
 from accounts.tokens import create_token, token_digest
 from kernelindex import second_click
 from people.views import account
+from tests import loopback
 from tests.forms.filling import fill, new_browser, submit, twin_of
 from tests.journeys.steps import sign_in
 from tests.records import PASSWORD, make_run
@@ -171,7 +172,7 @@ def test_a_real_index_answers_each_of_many_clicks_on_sign_up(index):
     def click(_):
         """A 503 asks for the form to be sent again, which a busy machine can cause."""
         for _ in range(10):
-            answer = httpx.post(f"{index.url}/accounts/signup/", data=form, cookies=cookies, timeout=60)
+            answer = loopback.post(f"{index.url}/accounts/signup/", data=form, cookies=cookies)
             if answer.status_code != 503:
                 break
         return answer.status_code, answer.cookies.get("sessionid")

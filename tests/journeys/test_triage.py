@@ -1,8 +1,8 @@
-import httpx
 import pytest
 from playwright.sync_api import expect
 
 from attestations.reports import file_report
+from tests import loopback
 from tests.attestations.moderating import make_moderator
 from tests.journeys.steps import click, sign_in
 from tests.mailbox import mail_to
@@ -15,7 +15,7 @@ def test_three_clicks_retract_a_run_and_every_next_view_shows_it(live_server, op
     views = [run, f"{run}/cite.bib", starter.group.get_absolute_url(), f"{run}/badge.svg"]
 
     def say_retracted():
-        return ["retracted" in httpx.get(live_server.url + view).raise_for_status().text.lower() for view in views]
+        return ["retracted" in loopback.get(live_server.url + view).raise_for_status().text.lower() for view in views]
 
     assert say_retracted() == [False] * 4
     page = open_page(live_server.url)

@@ -18,6 +18,7 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 
 from runs.starter import starter_bundles
+from tests import loopback
 from tests.installing import uv
 from tests.records import PASSWORD
 from tests.servers import ROOT, Index, still_running, stop, wait_for
@@ -54,7 +55,7 @@ def test_the_deployment_check_is_clean(index):
 
 def test_serve_starts_everything_from_nothing_and_stops_everything(index, tmp_path_factory):
     index.start()
-    assert httpx.get(index.url + RUN).status_code == 200
+    assert loopback.get(index.url + RUN).status_code == 200
     assert len(index.admin_password) >= 16
     assert stat.S_IMODE((index.folder / "data/secret-key").stat().st_mode) == 0o600
     with Index(tmp_path_factory.mktemp("other")) as other:
@@ -75,8 +76,8 @@ def test_the_commands_of_the_compose_file_run_an_index(index):
     index.manage(*services["prepare"]["command"])
     parts = [index.spawn(*services[name]["command"]) for name in ("worker", "scheduler")]
     parts.append(index.spawn(*services["web"]["command"], "--host", "127.0.0.1", "--port", index.port))
-    wait_for(lambda: httpx.get(f"{index.url}/readyz").status_code == 200)
-    with httpx.Client(base_url=index.url, headers={"X-Forwarded-Proto": "https"}) as client:
+    wait_for(lambda: loopback.get(f"{index.url}/readyz").status_code == 200)
+    with httpx.Client(base_url=index.url, headers={"X-Forwarded-Proto": "https"}, timeout=60) as client:
         page = client.get(RUN, headers={"X-Request-ID": "from-the-proxy"})
         assert (page.status_code, page.headers["X-Request-ID"]) == (200, "from-the-proxy")
         assert client.get("/metrics").status_code == 403
@@ -199,6 +200,6 @@ def test_installed_outside_the_checkout_it_serves_styled_pages(tmp_path, origin)
     environ = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with Index(tmp_path, command=[tmp_path / "venv/bin/kernelindex"], environ=environ) as index:
         index.start()
-        stylesheet = httpx.get(index.url + RUN).text.split('rel="stylesheet" href="')[1].split('"')[0]
-        assert ".run-result" in httpx.get(index.url + stylesheet).text
-        assert httpx.get(f"{index.url}/docs/records").status_code == 200
+        stylesheet = loopback.get(index.url + RUN).text.split('rel="stylesheet" href="')[1].split('"')[0]
+        assert ".run-result" in loopback.get(index.url + stylesheet).text
+        assert loopback.get(f"{index.url}/docs/records").status_code == 200

@@ -14,6 +14,7 @@ import pytest
 
 from kernelindex.errors import MOST_REQUEST_BYTES
 from runs.starter import starter_bundles
+from tests import loopback
 from tests.servers import UPLOAD, Index, free_port, stalled, still_running, wait_for
 
 pytestmark = pytest.mark.server
@@ -57,25 +58,25 @@ def site(tmp_path_factory, migrated_template):
 
 def assert_reading_goes_on(site):
     for path in ("/healthz", RUN, f"/api/v1{RUN}"):
-        assert httpx.get(site.url + path, timeout=20).status_code == 200
+        assert loopback.get(site.url + path, timeout=20).status_code == 200
 
 
 def test_stalled_downloads_hold_up_neither_pages_nor_another_download(site):
-    export = httpx.get(f"{site.url}/export/latest.json", timeout=60).json()
+    export = loopback.get(f"{site.url}/export/latest.json").json()
     with stalled(site.port, f"GET {httpx.URL(export['url']).path} HTTP/1.1", CROWD):
         assert_reading_goes_on(site)
-        assert hashlib.sha256(httpx.get(export["url"], timeout=60).content).hexdigest() == export["sha256"]
+        assert hashlib.sha256(loopback.get(export["url"]).content).hexdigest() == export["sha256"]
 
 
 def test_stalled_uploads_hold_up_neither_pages_nor_posts(site):
     with stalled(site.port, UPLOAD, CROWD):
         assert_reading_goes_on(site)
-        assert httpx.post(f"{site.url}/api/v1{RUN}/attestations", json={}, timeout=20).status_code == 401
+        assert loopback.post(f"{site.url}/api/v1{RUN}/attestations", json={}, timeout=20).status_code == 401
 
 
 def test_stalled_uploads_cannot_fill_the_disk_and_give_their_room_back(site):
     def post(size):
-        return httpx.post(f"{site.url}/api/v1{RUN}/attestations", content=bytes(size), timeout=20)
+        return loopback.post(f"{site.url}/api/v1{RUN}/attestations", content=bytes(size), timeout=20)
 
     head = f"POST /submit HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {MOST_REQUEST_BYTES}\r\n\r\n"
     with ExitStack() as clients:
@@ -90,7 +91,7 @@ def test_stalled_uploads_cannot_fill_the_disk_and_give_their_room_back(site):
 def test_a_chunked_upload_is_read_up_to_the_limit(site):
     def post(megabytes):
         pieces = (bytes(2**20) for _ in range(megabytes))
-        return httpx.post(f"{site.url}/api/v1{RUN}/attestations", content=pieces, timeout=20)
+        return loopback.post(f"{site.url}/api/v1{RUN}/attestations", content=pieces, timeout=20)
 
     assert post(1).status_code == 401
     assert post(33).status_code == 413
@@ -103,9 +104,9 @@ def test_an_upload_over_the_limit_is_refused_before_it_is_sent(site):
 
 
 def test_an_address_reaches_the_view_as_it_was_written(site):
-    assert "größe" in httpx.get(f"{site.url}/search", params={"q": "größe"}, timeout=20).text
-    assert httpx.get(f"{site.url}/runs/%FF%C3%B6", timeout=20).status_code == 404
-    assert httpx.head(site.url + RUN, timeout=20).status_code == 200
+    assert "größe" in loopback.get(f"{site.url}/search", params={"q": "größe"}, timeout=20).text
+    assert loopback.get(f"{site.url}/runs/%FF%C3%B6", timeout=20).status_code == 404
+    assert loopback.head(site.url + RUN, timeout=20).status_code == 200
 
 
 @contextmanager
@@ -184,9 +185,9 @@ def test_a_part_that_dies_is_started_again_ever_more_slowly_and_a_killed_serve_l
         dead.kill()
         wait_for(lambda name=name, dead=dead: index.part(name) not in (None, dead), 30)
     assert re.findall(r"The worker process ended .* again in (\d+) s", index.log.read_text()) == ["1", "2"]
-    assert wait_for(lambda: httpx.get(index.url + RUN)).status_code == 200
+    assert wait_for(lambda: loopback.get(index.url + RUN)).status_code == 200
 
     everything = psutil.Process(index.process.pid).children(recursive=True)
     index.process.kill()
     wait_for(lambda: not still_running(everything), 20)
-    assert httpx.get(index.start("--only", "web", "--processes", 1).url + RUN, timeout=60).status_code == 200
+    assert loopback.get(index.start("--only", "web", "--processes", 1).url + RUN).status_code == 200

@@ -5,6 +5,7 @@ import json
 import httpx
 import pytest
 
+from tests import loopback
 from tests.kit.runner.machines import CPU, runner_command
 from tests.reruns.fleet import SPIN
 from tests.servers import wait_for
@@ -74,7 +75,7 @@ def test_an_honest_claim_becomes_verified_and_one_three_times_too_fast_does_not(
     assert "Measured " in verdict(boast)["reason"]
     assert level(boast) == "reproducible"
 
-    (tmp_path / "result.json").write_bytes(httpx.get(verdict(honest)["signedResultUrl"]).content)
+    (tmp_path / "result.json").write_bytes(loopback.get(verdict(honest)["signedResultUrl"]).content)
     checked = runner_command("verify", tmp_path / "result.json", "--public-key", verdict(honest)["publicKey"])
     assert "Verdict: Reproduced" in checked.stdout
     wait_for(lambda: "To: fan0@example.org" in index.log.read_text())
