@@ -1,12 +1,8 @@
-FROM python:3.14-slim-trixie
+FROM python:3.14-slim-bookworm
 
-# git is for `sync`, and the PostgreSQL client for `backup` and `restore`. pg_dump refuses a server newer than itself,
-# so the client has the version of compose.yaml's server. Debian's is older, so it comes from PostgreSQL's own repository.
-ARG POSTGRES_VERSION=18
+# git is for `sync`, and the PostgreSQL client for `backup` and `restore`. Bookworm's is version 15, as in compose.yaml.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends git postgresql-common \
-    && /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y \
-    && apt-get install -y --no-install-recommends postgresql-client-$POSTGRES_VERSION \
+    && apt-get install -y --no-install-recommends git postgresql-client \
     && rm -rf /var/lib/apt/lists/*
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/requirements.txt /src \

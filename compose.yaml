@@ -45,15 +45,15 @@ services:
     command: [serve, --only, scheduler]
 
   postgres:
-    # Keep the Dockerfile's POSTGRES_VERSION the same. A new major version needs a backup and a restore.
-    image: postgres:18
+    # Another major version could not read the files that this volume already holds.
+    image: postgres:15
     restart: unless-stopped
     command: [postgres, -c, shared_buffers=1GB, -c, max_wal_size=8GB]
     shm_size: 1gb
     environment:
       POSTGRES_USER: kernelindex
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
-    volumes: ["postgres:/var/lib/postgresql"]
+    volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, kernelindex]
       interval: 2s
