@@ -26,7 +26,7 @@ OPERATIONS_PER_WRITE = 20_000
 TERMS_AT_ONCE = 1000
 
 # For each text and sense, the listing numbers of its operations.
-Postings = defaultdict[Pair, "array[int]"]
+type Postings = defaultdict[Pair, array[int]]
 
 
 def new_postings() -> Postings:
