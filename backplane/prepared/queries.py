@@ -14,6 +14,8 @@ from backplane.prepared.statement import Builder, Statement
 RECHECK_SECONDS = 60
 # Padding doubles a list at most, which keeps it within either database's limit on parameters.
 MOST_KEYS = 2**14
+# One statement then serves a page of search results, however few they are.
+_SHORTEST_LIST = 16
 
 
 class _PreparedQuery[Row]:
@@ -62,9 +64,10 @@ def rows_among(build: Builder, keys: Collection[Any], *fixed: Hashable) -> list[
         raise CannotPrepare("`rows_among` takes a function of a module, and neither a lambda nor a closure.")
     if len(listed) > MOST_KEYS:
         raise CannotPrepare(f"`rows_among` takes at most {MOST_KEYS} keys. Use `__among` in an ordinary queryset.")
-    # Repeating keys up to a power of two means that few statements are compiled.
-    padded_length = 1 << (len(listed) - 1).bit_length()
-    padding = listed[: padded_length - len(listed)]
+    # Each length needs a statement of its own, so the list is filled up to one of a few lengths.
+    next_power_of_two = 1 << (len(listed) - 1).bit_length()
+    padded_length = max(_SHORTEST_LIST, next_power_of_two)
+    padding = [listed[0]] * (padded_length - len(listed))
     return _prepared_for(build, fixed)(*listed, *padding)
 
 
