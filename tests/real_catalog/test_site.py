@@ -68,7 +68,7 @@ QUERIES = {
     "/operations/rmsnorm-h4096": 4,
     "/implementations": 2,
     "/implementations/flashinfer-flashinfer-wrapper-dd130a": 6,
-    "/implementations/flashinfer-flashinfer-wrapper-dd130a/badge.svg": 5,
+    "/implementations/flashinfer-flashinfer-wrapper-dd130a/badge.svg": 3,
     "/projects": 2,
     "/projects/flashinfer-baseline": 3,
     "/gpus": 2,
