@@ -127,6 +127,7 @@ def test_only_those_who_may_are_served(client, world, row):
 
 
 @pytest.mark.exhaustive
+@pytest.mark.one_setup
 def test_no_other_method_gets_past_a_refusal(client, world):
     wrong = {row.url: wrong_answers(client, world, row, ["PUT", "PATCH", "DELETE"]) for row in TABLE}
     assert {url: answers for url, answers in wrong.items() if answers} == {}
