@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import select
 import socket
 import subprocess
 import time
@@ -80,10 +81,22 @@ def test_stalled_uploads_cannot_fill_the_disk_and_give_their_room_back(site):
 
     head = f"POST /submit HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {MOST_REQUEST_BYTES}\r\n\r\n"
     with ExitStack() as clients:
-        for _ in range(8):
-            client = clients.enter_context(socket.create_connection(("127.0.0.1", site.port), timeout=20))
-            client.sendall(head.encode() + bytes(MOST_REQUEST_BYTES - 1))
-        wait_for(lambda: post(2**20).status_code == 503, 30)
+        under_way = []
+
+        def is_full():
+            # If the post below overtakes the end of an upload, that upload is the one refused. Another takes its place.
+            refused, _, _ = select.select(under_way, [], [], 0)
+            for client in refused:
+                under_way.remove(client)
+            while len(under_way) < 8:
+                client = clients.enter_context(socket.create_connection(("127.0.0.1", site.port), timeout=20))
+                client.sendall(head.encode() + bytes(MOST_REQUEST_BYTES - 1))
+                under_way.append(client)
+            # Time for the server to read what is still in the sockets.
+            time.sleep(0.5)
+            return post(2**20).status_code == 503
+
+        wait_for(is_full, 60)
         assert post(1000).status_code == 401
     wait_for(lambda: post(2**20).status_code == 401, 30)
 
