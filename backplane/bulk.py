@@ -1,9 +1,13 @@
 """Writing many rows at a time, several times faster than `bulk_create` and `bulk_update` do."""
 
 from collections.abc import Iterable, Mapping
+from itertools import batched, chain
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+
+# For each statement that fires a trigger, SQLite copies the pages that it changes to a journal. Rows share that cost.
+_SQLITE_ROWS_AT_ONCE = 32
 
 
 def insert(model: type[models.Model], rows: Iterable[Mapping[str, Any]]) -> None:
@@ -21,8 +25,18 @@ def insert(model: type[models.Model], rows: Iterable[Mapping[str, Any]]) -> None
                 for row in values:
                     copy.write_row(row)
         else:
-            placeholders = ", ".join(["%s"] * len(fields))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({placeholders})", list(values))
+            _insert_on_sqlite(cursor, target, list(values))
+
+
+def _insert_on_sqlite(cursor: Any, target: str, rows: list[tuple[Any, ...]]) -> None:
+    """Two queries for any number of rows: one for whole batches of them, and one for the rest."""
+    placeholders = ", ".join(["%s"] * len(rows[0]))
+    one_row = f"({placeholders})"
+    many_rows = ", ".join([one_row] * _SQLITE_ROWS_AT_ONCE)
+    in_whole_batches = len(rows) - len(rows) % _SQLITE_ROWS_AT_ONCE
+    batches = batched(rows[:in_whole_batches], _SQLITE_ROWS_AT_ONCE, strict=True)
+    cursor.executemany(f"INSERT INTO {target} VALUES {many_rows}", [list(chain(*batch)) for batch in batches])
+    cursor.executemany(f"INSERT INTO {target} VALUES {one_row}", rows[in_whole_batches:])
 
 
 def update(model: type[models.Model], rows: Iterable[Mapping[str, Any]]) -> None:

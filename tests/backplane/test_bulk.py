@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from backplane import bulk
 from kernelindex_kit.policy.notices import Notice, NoticeKind
-from runs.models import Gpu, Standing
+from runs.models import Gpu, Spelling, Standing
 from tests.records import make_run
 
 pytestmark = pytest.mark.django_db
@@ -31,3 +31,9 @@ def test_update_never_cuts_a_text_short():
     else:
         bulk.update(Gpu, [row])
         assert Gpu.objects.get().vendor == row["vendor"]
+
+
+def test_insert_takes_more_rows_than_one_statement_holds():
+    rows = [{"form": f"form {number}", "word": f"100% word {number}"} for number in range(250)]
+    bulk.insert(Spelling, rows)
+    assert list(Spelling.objects.order_by("pk").values("form", "word")) == rows
