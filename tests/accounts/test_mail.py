@@ -216,6 +216,7 @@ def test_workers_at_once_send_each_message_once(transactional_db, user, smtp):
 
 
 @pytest.mark.usefixtures("migrated_index")
+@pytest.mark.one_setup
 def test_by_default_a_working_link_is_printed_in_the_terminal(index):
     with httpx.Client(base_url=index.start().url, timeout=60) as visitor:
         visitor.get("/accounts/signup/")

@@ -184,6 +184,7 @@ def test_a_second_serve_on_one_data_folder_is_refused_and_changes_nothing(site):
     assert (site.folder / "data/address").read_text() == site.url
 
 
+@pytest.mark.one_setup
 def test_an_index_without_an_address_is_not_opened_to_other_machines(index):
     refused = index.spawn("serve", "--host", "127.0.0.2", "--port", index.port)
     assert refused.wait(60) == 1

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.mark.harness
+@pytest.mark.one_setup
 def test_doctor_makes_a_private_key_and_the_command_that_registers_it(tmp_path, live_server, capsys):
     doctor = ["doctor", "--json", "--key", str(tmp_path / "new/key"), *CPU]
     assert cli.main([*doctor, "--index", live_server.url]) == 1
