@@ -10,6 +10,8 @@ from playwright.sync_api import sync_playwright
 from kernelindex.page_cache import pages
 from runs.models import Run
 from runs.publishing.publish import publish
+from runs.search.spelling import learn
+from runs.search.vocabulary import SPELLINGS
 from runs.starter import starter_bundles
 from tests.cached_reads import cached_pages_read_only_what_renews_them  # noqa: F401
 from tests.emptying import make_emptier
@@ -36,6 +38,8 @@ def pytest_collection_finish():
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
+        # Publishing stores these when they are missing, which would be much of the cost of each test's first run.
+        learn(SPELLINGS)
         empty = make_emptier()
     with patch.object(TransactionTestCase, "_fixture_teardown", lambda _: empty()):
         yield

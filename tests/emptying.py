@@ -14,7 +14,7 @@ _KEPT_TABLES = {"django_migrations", "django_content_type", "auth_permission"}
 
 
 def make_emptier():
-    """Call it while the database is newly migrated. It gives a function that returns the database to that state."""
+    """Call it before any test has run. It gives a function that removes all that the tests have stored since."""
     if connection.vendor == "postgresql":
         return _delete_rows
     migrated = sqlite3.connect(":memory:")

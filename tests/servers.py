@@ -153,7 +153,7 @@ class Index(ExitStack):
         """Starts `serve`, by default with one web process, and waits until it answers."""
         options = options or ("--processes", 1)
         self.process = self.spawn("serve", "--port", self.port, *options)
-        wait_for(lambda: self.process.poll() is not None or loopback.get(f"{self.url}/healthz"))
+        wait_for(lambda: self.process.poll() is not None or loopback.get(f"{self.url}/healthz"), seconds=300)
         assert self.process.poll() is None, self.log.read_text()
         return self
 

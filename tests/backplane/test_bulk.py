@@ -35,5 +35,6 @@ def test_update_never_cuts_a_text_short():
 
 def test_insert_takes_more_rows_than_one_statement_holds():
     rows = [{"form": f"form {number}", "word": f"100% word {number}"} for number in range(250)]
+    Spelling.objects.all().delete()
     bulk.insert(Spelling, rows)
     assert list(Spelling.objects.order_by("pk").values("form", "word")) == rows

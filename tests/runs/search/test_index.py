@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 import pytest
 from django.core.management import call_command
 
-from runs.models import Term
+from runs.models import Spelling, Term
 from runs.publishing.corrections import reinstate_run, retract_run
 from runs.search.results import search
+from runs.search.vocabulary import SPELLINGS
 from tests.records import make_run, make_verdict
 
 pytestmark = pytest.mark.django_db
@@ -116,3 +117,10 @@ def test_an_implementation_that_is_named_like_a_time_can_be_filtered_by(name):
     make_run("faster", 1000)
     run = make_run(name, 2000)
     assert shown_ids(f'norm implementation:"{name}"') == [run.id]
+
+
+def test_the_first_run_brings_the_spellings_of_the_whole_vocabulary():
+    """The suite's database begins with them, as a new index does not."""
+    Spelling.objects.all().delete()
+    make_run()
+    assert set(Spelling.objects.values_list("word", flat=True)) >= SPELLINGS
