@@ -46,6 +46,7 @@ class Candidate:
         self._device = device
         # Until measured code is loaded, whatever goes wrong in that process is this machine's fault.
         self._loaded = False
+        self.calls_since_build = 0
 
     def share(self, arguments: Sequence[Any]) -> None:
         self._layouts = [layout_of(tensor) for tensor in tensors_in(arguments)]
@@ -62,6 +63,7 @@ class Candidate:
     def build(self, case: int, *, adopt: bool, training: bool) -> bool:
         """With `adopt` it takes the reference's weights, and answers False if it had to guess which is which."""
         self._loaded = True
+        self.calls_since_build = 0
         return bool(self._ask("build", case=case, adopt=adopt, training=training))
 
     def call(self, arguments: list[Any]) -> Call:
@@ -72,6 +74,7 @@ class Candidate:
         reported = self._ask("time")
         digest = self._ask("probe", secret=secret)
         elapsed = perf_counter_ns() - started
+        self.calls_since_build += 1
         possible = min(max(reported, 1), elapsed)
         return Call(arguments, seed, possible, elapsed, secret, digest)
 

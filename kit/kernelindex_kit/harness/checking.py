@@ -10,7 +10,7 @@ from kernelindex_kit.harness.calls import Call, Candidate
 from kernelindex_kit.harness.findings import Unrepeatable, failed, unproven
 from kernelindex_kit.harness.job import Declared
 from kernelindex_kit.harness.references import Reference
-from kernelindex_kit.harness.tensors import tensors_in
+from kernelindex_kit.harness.tensors import bits, tensors_in
 from kernelindex_kit.harness.tolerance import Standard, is_float, pieces, root_mean_square
 from kernelindex_kit.records.measurement import Check
 from kernelindex_kit.records.values import LARGEST
@@ -53,7 +53,7 @@ class Checker:
             raise failed("policy_violation", f"It changed input {changed[0] + 1}, which the reference leaves alone.")
         accepts: Test = standard.accepts
         if not accepts(outputs):
-            accepts = self._second_opinion(call, standard, outputs)
+            accepts = self._second_opinion(call, standard, outputs, candidate.calls_since_build)
         if not self.met_randomness:
             self._note_errors(standard, outputs)
         if self._previous:
@@ -65,14 +65,16 @@ class Checker:
     def _standard(self, call: Call, seed: int) -> Standard:
         return Standard(self._reference.run(call.arguments, seed), tensors_in(call.arguments), self._declared)
 
-    def _second_opinion(self, call: Call, standard: Standard, outputs: Outputs) -> Test:
+    def _second_opinion(self, call: Call, standard: Standard, outputs: Outputs, calls_made: int) -> Test:
         """The wider test that these outputs do meet. Raises the finding if there is none."""
-        if not standard.accepts(self._reference.run(call.arguments, call.seed)):
-            raise Unrepeatable
+        self._require_repeatable(call, standard, runs=1)
         redrawn = self._reference.run(call.arguments, secrets.randbits(32))
         if not standard.accepts(redrawn):
             self.met_randomness = True
             accepts = _like_noise(standard, redrawn)
+            del redrawn
+            # It may have been the further call that made the difference, and not the other seed.
+            self._require_repeatable(call, standard, runs=1)
             if not (self._is_reference or accepts(outputs)):
                 raise unproven("The reference draws random numbers, and the output does not vary as its output does.")
             return accepts
@@ -88,6 +90,8 @@ class Checker:
         if standard.reference_error >= _GROSS:
             raise unproven(f"{objection} Against fp64, the reference's own output is mostly rounding error.")
         if _distance(standard, outputs) < _GROSS:
+            # State can move the output too little to show in one call, and the kernel has had more than the reference.
+            self._require_repeatable(call, standard, runs=calls_made)
             if not exact:
                 raise unproven(f"{objection} The reference cannot run in fp64 to tell which is nearer the truth.")
             if not standard.reference_meets_declared:
@@ -95,6 +99,16 @@ class Checker:
             if self._is_reference:
                 raise unproven(f"{objection} It is the reference's own code, which PyTorch rounded in another way.")
         raise failed("incorrect_numerical", objection)
+
+    def _require_repeatable(self, call: Call, standard: Standard, *, runs: int) -> None:
+        """Runs the reference again on the call's inputs and seed. One exact repeat is proof enough."""
+        for _ in range(runs):
+            again = self._reference.run(call.arguments, call.seed)
+            if not standard.accepts(again):
+                raise Unrepeatable
+            if all(map(torch.equal, map(bits, again), map(bits, standard.expected))):
+                return
+            del again
 
     def _outputs_of_short_cut(self, name: str, call: Call) -> Iterator[Outputs]:
         previous = self._previous

@@ -78,6 +78,12 @@ def test_a_kernel_that_forgets_the_references_state_is_neither_passed_nor_convic
     assert ending(measured(subject)) == ("incomplete_evidence", "unproven")
 
 
+def test_a_kernel_whose_state_drifts_as_slowly_as_the_references_passes(tmp_path):
+    forward = "x.tanh() * self.gain.mul_(1.00002)"
+    subject = written(tmp_path, forward, new=forward, init="self.gain = torch.ones(())")
+    assert samples_of(measured(subject, samples=100))
+
+
 def test_a_kernel_that_is_right_only_without_dropout_is_not_passed(tmp_path):
     dropout = "self.dropout = torch.nn.Dropout(0.1)"
     subject = written(tmp_path, "self.dropout(x.sin())", new="x * 0 if self.training else x.sin()", init=dropout)

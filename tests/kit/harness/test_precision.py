@@ -20,7 +20,9 @@ def check_convolution_in(dtype):
     conv, [x] = reference._model, PROBLEM.get_inputs()
     with torch.no_grad():
         output = torch.conv2d(x.to(dtype).float(), conv.weight.to(dtype).float(), conv.bias)
-        candidate = SimpleNamespace(outputs=lambda call, like: [output], changed=lambda call: set())
+        candidate = SimpleNamespace(
+            outputs=lambda call, like: [output], changed=lambda call: set(), calls_since_build=1
+        )
         Checker(reference, {}, {"checkedCalls": 0}, is_reference=False).check(candidate, Call([x], 0, 1, 1, 0, ""))
 
 
