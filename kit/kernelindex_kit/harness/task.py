@@ -34,6 +34,10 @@ class Limits:
     memory_bytes: int | None = None
     processes: int = 256
 
+    @property
+    def timeout_reason(self) -> str:
+        return f"It did not finish in {self.seconds:g} s."
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Task:

@@ -53,6 +53,30 @@ def test_a_folder_is_measured_whole_and_only_what_changed_is_measured_again(meas
     assert not lines[0].endswith("(measured before)")
 
 
+def test_a_kernel_is_measured_again_when_it_is_held_to_another_problem(measure_folder, tmp_path):
+    kernels = tmp_path / "kernels"
+    problem = (KERNELS / "double.py").read_text()
+    (kernels / "double.py").write_text(problem)
+    (kernels / "double_own.py").write_text(f"{problem}\nclass ModelNew(Model): ...\n")
+    measure_folder()
+
+    (kernels / "double.py").unlink()
+    _, lines = measure_folder()
+    assert lines[0].startswith("[1/2] double_own.py: passed")
+    assert not lines[0].endswith("(measured before)")
+
+
+def test_a_timeout_is_kept_only_until_the_limit_changes(measure_folder, tmp_path):
+    problem = (KERNELS / "double.py").read_text()
+    (tmp_path / "kernels/slow.py").write_text(f"{problem}\nimport time\ntime.sleep(1.5)\n")
+    measure_folder("--timeout", "1")
+
+    _, lines = measure_folder("--timeout", "1")
+    assert lines[0] == "[1/1] slow.py: timeout (measured before)"
+    _, lines = measure_folder()
+    assert lines[0].startswith("[1/1] slow.py: passed")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"), [([], "holds no KernelBench problem"), (["--case", "1"], "not with a folder")]
 )
