@@ -112,6 +112,6 @@ class KernelFolder:
         (definition,) = fitting
         # SOL-ExecBench keeps the cases beside the definition. FlashInfer-Bench names them after it, under workloads/.
         for path in self._tree.paths:
-            if path.name == f"{name}.jsonl" and "workloads" in path.parts:
+            if path.name == f"{name}.jsonl" and "workloads" in self._name(path).parts:
                 return KernelFiles(definition, solution, workloads=path)
         return KernelFiles(definition, solution)

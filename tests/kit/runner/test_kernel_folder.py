@@ -61,6 +61,12 @@ def test_a_solution_finds_its_definition_and_cases_in_flashinfers_layout(found_i
     }
 
 
+def test_traces_are_not_taken_for_cases_because_the_folder_lies_under_one_called_workloads(found_in):
+    files = {"gemm.json": DEFINITION, "mine.json": SOLUTION, "traces/gemm.jsonl": ""}
+    found = found_in({f"workloads/{name}": text for name, text in files.items()}, folder="workloads")
+    assert found == {"mine.json": ["workloads/gemm.json", "workloads/mine.json"]}
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
