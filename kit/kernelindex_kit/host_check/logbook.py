@@ -22,6 +22,8 @@ class Entry:
     state: State
     detail: str
     seconds: float
+    # It was taken after the sandbox had been found not to work.
+    unconfined: bool = False
 
 
 class Logbook:
@@ -49,6 +51,10 @@ class Logbook:
         write_whole(self._steps_file, json.dumps({"machine": self.machine, "entries": entries}, indent=2))
         if monotonic() - self._archived_at > _ARCHIVE_EVERY_SECONDS:
             self.write_archive()
+
+    def forget_unconfined(self) -> None:
+        """For when the sandbox has been mended. What worked without it may not work inside it."""
+        self.entries = {name: entry for name, entry in self.entries.items() if not entry.unconfined}
 
     def totals(self) -> str:
         counts: Counter[str] = Counter(entry.state for entry in self.entries.values())

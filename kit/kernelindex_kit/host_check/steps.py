@@ -15,6 +15,7 @@ from kernelindex_kit.host_check.trials import KERNELS, SPIN, TRIALS, describe
 # On an H100, doubling this many floats takes from about 5 µs to over 1 ms.
 _GPU_SIZES = (1 << 17, 1 << 21, 1 << 23, 1 << 25, 1 << 29)
 _CPU_SIZES = (1 << 21,)
+SANDBOX_STEP = "sandbox"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,7 @@ class Step:
 
 
 def steps_for(host: Host, scratch: Path) -> Iterator[Step]:
-    yield Step("sandbox", partial(_try_sandbox, host), repeated=True)
+    yield Step(SANDBOX_STEP, partial(_try_sandbox, host), repeated=True)
     yield Step("shared buffers", partial(_try_shared_buffers, host))
     yield from _agreement_steps(host, scratch)
     for trial in TRIALS:

@@ -96,6 +96,28 @@ def test_a_step_that_breaks_stops_no_other_and_only_it_is_taken_again(run_check,
     assert "Steps: 3 passed." in files["report.md"]
 
 
+def test_what_was_proved_without_the_sandbox_is_proved_again_once_it_works(run_check, monkeypatch):
+    sandboxed = []
+
+    def try_shared_buffers(host):
+        sandboxed.append(host.sandbox)
+        return passes()
+
+    monkeypatch.setattr(steps, "_try_shared_buffers", try_shared_buffers)
+    monkeypatch.setattr(steps, "describe_environment", lambda machine, sandboxed: None)
+    monkeypatch.setattr(steps, "TRIALS", [])
+    monkeypatch.setattr(steps, "_CPU_SIZES", [])
+    monkeypatch.setattr(steps, "sandbox_problem", lambda: "bubblewrap is not installed.")
+    run_check()
+    run_check()
+    assert sandboxed == [False]
+
+    monkeypatch.setattr(steps, "sandbox_problem", lambda: "")
+    run_check()
+    status, _ = run_check()
+    assert (status, sandboxed) == (0, [False, True])
+
+
 def test_it_leaves_its_archive_when_it_is_told_to_stop(run_check, plan):
     plan(first=lambda: os.kill(os.getpid(), signal.SIGTERM) or passes(), second=passes)
     status, files = run_check()

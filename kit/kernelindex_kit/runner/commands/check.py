@@ -19,7 +19,7 @@ from kernelindex_kit.harness.machine import device_name
 from kernelindex_kit.host_check.ending import Ending
 from kernelindex_kit.host_check.host import Host
 from kernelindex_kit.host_check.logbook import ARCHIVE, Entry, Logbook
-from kernelindex_kit.host_check.steps import Step, steps_for
+from kernelindex_kit.host_check.steps import SANDBOX_STEP, Step, steps_for
 from kernelindex_kit.policy.hardware import card_of
 from kernelindex_kit.policy.verdict import fields_of, judge
 from kernelindex_kit.records.errors import RecordError
@@ -72,7 +72,10 @@ def _take(steps: list[Step], host: Host, logbook: Logbook) -> None:
         started = monotonic()
         with suppress(Cancelled, TimeoutExpired):
             ending = _ending_of(step)
-            logbook.add(step.name, Entry(ending.state, ending.detail, round(monotonic() - started, 1)))
+            if step.name == SANDBOX_STEP and host.sandbox:
+                logbook.forget_unconfined()
+            seconds = round(monotonic() - started, 1)
+            logbook.add(step.name, Entry(ending.state, ending.detail, seconds, unconfined=not host.sandbox))
             say(f"{ending.state:<9}{step.name}: {ending.detail}")
 
 
