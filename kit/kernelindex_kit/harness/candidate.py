@@ -16,7 +16,7 @@ import torch
 from kernelindex_kit.harness.devices import open_device
 from kernelindex_kit.harness.findings import is_trouble, summary
 from kernelindex_kit.harness.job import Job
-from kernelindex_kit.harness.loading import adopt_weights, build_model, load_reference, load_source, seed_everything
+from kernelindex_kit.harness.loading import adopt_weights, build_model, load_kernel, load_reference, seed_everything
 from kernelindex_kit.harness.messages import LONGEST_MESSAGE
 from kernelindex_kit.harness.signature import Signature
 from kernelindex_kit.harness.tensors import Layout, Shared, bytes_of, dtype_name, flatten, probe
@@ -64,13 +64,13 @@ class CandidateServer:
             # Having seen another case's shapes, it would compile this one for shapes in general.
             torch.compiler.reset()
         if not self._job["is_module"]:
-            self._kernel = getattr(self._source, entry["symbol"])
+            self._kernel = getattr(self._kernel_module, entry["symbol"])
             self._signature = Signature(self._job, self._job["cases"][case])
             self._passes_destinations = entry["interface"] == DESTINATION_PASSING
             return True
         problem = self._problem
         device = self._device.torch_device
-        model_class = getattr(self._source, entry["symbol"].removesuffix(".forward"))
+        model_class = getattr(self._kernel_module, entry["symbol"].removesuffix(".forward"))
         model = build_model(problem, model_class, device)
         weights_are_matched = True
         if adopt:
@@ -126,8 +126,8 @@ class CandidateServer:
         return load_reference(self._job)
 
     @cached_property
-    def _source(self) -> Any:
-        return self._problem if self._job["source"] == self._job["reference"] else load_source(self._job)
+    def _kernel_module(self) -> Any:
+        return self._problem if self._job["code"] == self._job["reference"] else load_kernel(self._job)
 
 
 def serve(server: CandidateServer, channel: socket.socket) -> None:

@@ -34,8 +34,9 @@ class JobCase(TypedDict):
 class Job(TypedDict):
     is_module: bool
     reference: str
-    source: str
-    source_is_solution: bool
+    # The kernel's source code: one Python file, or a solution's JSON.
+    code: str
+    code_is_solution: bool
     entry: EntryPoint
     cases: list[JobCase]
     device: str
@@ -51,8 +52,8 @@ def job_of(task: Task) -> Job:
     return {
         "is_module": is_module(implementation),
         "reference": reference,
-        "source": _text(task, source_digest(implementation)),
-        "source_is_solution": implementation["source"].get("fileName", "").endswith(".json"),
+        "code": _text(task, source_digest(implementation)),
+        "code_is_solution": implementation["source"].get("fileName", "").endswith(".json"),
         "entry": implementation["callable"],
         "cases": [_module_case(task)] if is_module(implementation) else _definition_cases(task, reference),
         "device": device_name(task.machine),

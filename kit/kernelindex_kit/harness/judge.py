@@ -49,7 +49,7 @@ class Judge:
         self._job = job
         self._device = device
         self._candidate = Candidate(channel, device)
-        self._is_reference = job["source"] == job["reference"] and job["entry"]["symbol"] == "Model.forward"
+        self._is_reference = job["code"] == job["reference"] and job["entry"]["symbol"] == "Model.forward"
         self._clock: Clock | None = None
         self._tally: Check = {"outcome": "passed", "reason": "", "checkedCalls": 0}
         self._cases: list[Case] = []

@@ -1,4 +1,4 @@
-"""Source text as running code. It goes through real files, since Triton reads a kernel's source back."""
+"""Importing source code. It goes through real files, since Triton reads a kernel's code back."""
 
 import importlib
 import json
@@ -33,11 +33,11 @@ def load_reference(job: Job) -> Any:
     return _load("kernelindex_reference", {"reference.py": text}, "reference.py")
 
 
-def load_source(job: Job) -> Any:
+def load_kernel(job: Job) -> Any:
     path = job["entry"].get("path", "kernel.py")
-    files = {path: job["source"]}
-    if job["source_is_solution"]:
-        files = {source["path"]: source["content"] for source in json.loads(job["source"])["sources"]}
+    files = {path: job["code"]}
+    if job["code_is_solution"]:
+        files = {source["path"]: source["content"] for source in json.loads(job["code"])["sources"]}
     seed_everything(WEIGHT_SEED)
     return _load("kernelindex_source", files, path)
 

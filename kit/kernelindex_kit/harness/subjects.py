@@ -42,7 +42,7 @@ class Subject:
 def module_subject(
     problem: Path, candidate: Path | None = None, *, compiled: bool = False, seen: Case | None = None
 ) -> Subject:
-    """Call it again with the case that ran: the source of some problems does not show their inputs' shapes."""
+    """Call it again with the case that ran: the code of some problems does not show their inputs' shapes."""
     with _reading(problem) as text:
         read = read_problem(text, problem.name, observed=_inputs_of(seen) if seen else _NOT_YET_SEEN)
     code = read.baseline(COMPILED if compiled else EAGER)

@@ -35,7 +35,7 @@ def supervise(task: Task, job: Job, processes: Processes, *, sandboxed: bool) ->
             {
                 **result,
                 "referenceDigest": text_digest(job["reference"]),
-                "sourceDigest": text_digest(job["source"]),
+                "sourceDigest": text_digest(job["code"]),
                 "protocol": protocol_of(job),
                 "environment": supervisor.environment,
                 "sandboxed": sandboxed,

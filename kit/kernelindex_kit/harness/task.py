@@ -44,7 +44,7 @@ class Task:
     operation: Manifest[OperationSpec]
     workload: Manifest[WorkloadSpec]
     implementation: Manifest[ImplementationRevision]
-    # The reference and the source, by digest.
+    # The reference and the kernel's code, by digest.
     texts: Mapping[str, str]
     # Trusted code also runs where no sandbox can be made.
     trusted: bool = False

@@ -45,7 +45,7 @@ class Semantics(TypedDict):
     determinism: Literal["deterministic", "nondeterministic", "unspecified"]
 
 
-class Reference(TypedDict):
+class ReferenceCode(TypedDict):
     language: Token
     artifact: NotRequired[ArtifactRef]
 
@@ -56,4 +56,4 @@ class OperationSpec(TypedDict):
     inputs: Annotated[list[Argument], Field(min_length=1)]
     outputs: Annotated[list[Argument], Field(min_length=1)]
     semantics: Semantics
-    reference: NotRequired[Reference]
+    reference: NotRequired[ReferenceCode]
