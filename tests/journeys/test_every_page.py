@@ -22,15 +22,43 @@ CODE = f"def {UNBROKEN}(x):  # {'a long line ' * 20}\n    return x * 2, 'text'\n
 NOTE = f"See [the log](https://example.org/log) of `{UNBROKEN}`:\n\n```python\n{CODE}```"
 
 FOR_ANYONE = [
-    *("/", "/records", "/search", "/search?q=tset+norm+3000+b200", "/search?q=zzzz"),
-    *("/operations", "/operations/{best.group.operation.slug}", "/gpus", "/gpus/{best.group.gpu_id}"),
-    *("/implementations", "/implementations/{best.implementation.slug}?against={revision}"),
-    *("/projects", "/projects/{best.implementation.project_id}", "/sources", "/sources/{starter.source_id}"),
-    *("/compare", "/compare?run={best.pk}&run={second.pk}", "/compare?run={best.pk}&run={starter.pk}"),
-    *("/runs/{starter.pk}", "/runs/{verified.pk}", "/runs/{retracted.pk}", "/runs/{failed.pk}"),
-    *("/runs/{verified.pk}/notes", "/runs/{best.pk}/notes/new", "/runs/{best.pk}/report", "/people/ada"),
-    *("/reruns", "/reruns/{rerun.pk}", "/reruns/{waiting.pk}", "/submit", "/export"),
-    *("/docs", "/docs/search", "/api/v1/docs", "/accounts/login/", "/accounts/signup/", "/accounts/password/reset/"),
+    "/",
+    "/records",
+    "/search",
+    "/search?q=tset+norm+3000+b200",
+    "/search?q=zzzz",
+    "/operations",
+    "/operations/{best.group.operation.slug}",
+    "/gpus",
+    "/gpus/{best.group.gpu_id}",
+    "/implementations",
+    "/implementations/{best.implementation.slug}?against={revision}",
+    "/projects",
+    "/projects/{best.implementation.project_id}",
+    "/sources",
+    "/sources/{starter.source_id}",
+    "/compare",
+    "/compare?run={best.pk}&run={second.pk}",
+    "/compare?run={best.pk}&run={starter.pk}",
+    "/runs/{starter.pk}",
+    "/runs/{verified.pk}",
+    "/runs/{retracted.pk}",
+    "/runs/{failed.pk}",
+    "/runs/{verified.pk}/notes",
+    "/runs/{best.pk}/notes/new",
+    "/runs/{best.pk}/report",
+    "/people/ada",
+    "/reruns",
+    "/reruns/{rerun.pk}",
+    "/reruns/{waiting.pk}",
+    "/submit",
+    "/export",
+    "/docs",
+    "/docs/search",
+    "/api/v1/docs",
+    "/accounts/login/",
+    "/accounts/signup/",
+    "/accounts/password/reset/",
 ]
 FOR_A_MEMBER = ["/account", "/submit", "/submissions/{draft.pk}", "/reports/{report.reference}"]
 ERRORS = {"/runs/unknown": 404, "/records?page=none": 400}
@@ -81,14 +109,18 @@ def things(starter, user, admin):
 def faults_of(page, plain_page, url):
     status = page.goto(url).status
     plain_page.goto(url)
-    faults = [f"status {status}"] * (status != ERRORS.get(url, 200))
+    faults = []
+    if status != ERRORS.get(url, 200):
+        faults.append(f"status {status}")
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     for width, scheme, options in ((390, "light", LIGHT), (1280, "dark", DARK)):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
         faults += [f"{scheme}, {violation}" for violation in page.evaluate(AXE, options)]
-        faults += [f"scrolls sideways at {width} px"] * (page.evaluate("document.documentElement.scrollWidth") > width)
-    faults += ["reads differently without JavaScript"] * (page.evaluate(TEXT) != plain_page.evaluate(TEXT))
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            faults.append(f"scrolls sideways at {width} px")
+    if page.evaluate(TEXT) != plain_page.evaluate(TEXT):
+        faults.append("reads differently without JavaScript")
     return [f"{url}: {fault}" for fault in faults + page.evaluate("blocked")]
 
 

@@ -8,8 +8,14 @@ from tests.people.activity import take_part
 from tests.records import PASSWORD, make_run
 
 PAGES = [
-    *("/account", "/people/root", "/account/delete", "/accounts/email/", "/accounts/2fa/totp/activate/"),
-    *("/admin/", "/admin/accounts/user/", "/admin/attestations/report/?queue=waiting"),
+    "/account",
+    "/people/root",
+    "/account/delete",
+    "/accounts/email/",
+    "/accounts/2fa/totp/activate/",
+    "/admin/",
+    "/admin/accounts/user/",
+    "/admin/attestations/report/?queue=waiting",
 ]
 
 

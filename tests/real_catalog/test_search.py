@@ -48,8 +48,17 @@ def test_a_question_is_answered_in_one_step(client):
 @pytest.mark.parametrize(
     "text",
     [
-        *("rms norm", "RMS-Norm", "rms_norm", "rmsnorm?", "rmsnorms", "rmsnrom", "rmsnor", "ＲＭＳnorm"),
-        *("torch.nn.RMSNorm", "F.rms_norm", "aten::rms_norm"),
+        "rms norm",
+        "RMS-Norm",
+        "rms_norm",
+        "rmsnorm?",
+        "rmsnorms",
+        "rmsnrom",
+        "rmsnor",
+        "ＲＭＳnorm",
+        "torch.nn.RMSNorm",
+        "F.rms_norm",
+        "aten::rms_norm",
     ],
 )
 def test_any_spelling_finds_the_same_operation(text):
