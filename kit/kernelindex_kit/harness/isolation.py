@@ -1,4 +1,4 @@
-"""A sandbox for one job, made inside a launcher's sandbox, so that the job can leave nothing for the next.
+"""A sandbox for one job, made inside a launcher's sandbox, so that it can leave no process or file for the next.
 
 The job gets processes, IPC objects, `/tmp` and `/dev/shm` of its own, and then loses the capabilities that made them.
 Run as a program, this tells by its exit status whether the machine allows that.
