@@ -14,7 +14,7 @@ def test_every_run_of_the_export_has_a_page(client):
     for run_id in Run.objects.values_list("pk", flat=True):
         page = client.get(f"/runs/{run_id}")
         assert page.status_code == 200
-        mismatched += b"names another operation" in page.content
+        mismatched += b"The implementation names another" in page.content
     assert (Run.objects.count(), mismatched) == (7857, 43)
 
 
