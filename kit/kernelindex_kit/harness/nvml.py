@@ -1,6 +1,7 @@
 """What NVIDIA's management library says of a card. It needs neither PyTorch nor a CUDA context."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from time import monotonic, sleep
 from typing import Any
 
@@ -12,6 +13,13 @@ from kernelindex_kit.records.kinds.environment import Settings
 _IDLE_PERCENT = 5
 _SETTLING_SECONDS = 5
 _POLL_SECONDS = 0.02
+_TELEMETRY = {
+    "SM clock (MHz)": (pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM),
+    "memory clock (MHz)": (pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
+    "temperature (°C)": (pynvml.nvmlDeviceGetTemperature, pynvml.NVML_TEMPERATURE_GPU),
+    "power draw (mW)": (pynvml.nvmlDeviceGetPowerUsage,),
+    "throttle reasons (bit mask)": (pynvml.nvmlDeviceGetCurrentClocksEventReasons,),
+}
 
 
 def has_gpu() -> bool:
@@ -46,14 +54,12 @@ class Monitor:
         return settings
 
     def telemetry(self) -> dict[str, str]:
-        readings = {
-            "SM clock (MHz)": self._read(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM),
-            "memory clock (MHz)": self._read(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
-            "temperature (°C)": self._read(pynvml.nvmlDeviceGetTemperature, pynvml.NVML_TEMPERATURE_GPU),
-            "power draw (mW)": self._read(pynvml.nvmlDeviceGetPowerUsage),
-            "throttle reasons (bit mask)": self._read(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons),
-        }
-        return {name: str(value) for name, value in readings.items() if value is not None}
+        """No verdict rests on these, so one that the driver cannot give is left out."""
+        readings = {}
+        for name, (query, *arguments) in _TELEMETRY.items():
+            with suppress(pynvml.NVMLError):
+                readings[name] = str(query(self._handle, *arguments))
+        return readings
 
     def require_idle(self) -> None:
         # The driver averages over as much as the last second, which may hold our own work.
@@ -68,10 +74,10 @@ class Monitor:
         rates = self._read(pynvml.nvmlDeviceGetUtilizationRates)
         return int(rates.gpu) if rates else 0
 
-    def _read(self, query: Callable[..., Any], *arguments: int) -> Any:
+    def _read(self, query: Callable[[Any], Any]) -> Any:
         """None where this kind of card has no such reading. Any other failure is trouble, never a reading."""
         try:
-            return query(self._handle, *arguments)
+            return query(self._handle)
         except (pynvml.NVMLError_NotSupported, pynvml.NVMLError_InvalidArgument):
             return None
         except pynvml.NVMLError as error:

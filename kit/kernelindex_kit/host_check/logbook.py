@@ -56,6 +56,10 @@ class Logbook:
         """For when the sandbox has been mended. What worked without it may not work inside it."""
         self.entries = {name: entry for name, entry in self.entries.items() if not entry.unconfined}
 
+    def forget_proofs(self) -> None:
+        """For when the driver or PyTorch has changed. A job's signed result names the software that it ran on."""
+        self.entries = {name: entry for name, entry in self.entries.items() if entry.state == "measured"}
+
     def totals(self) -> str:
         counts: Counter[str] = Counter(entry.state for entry in self.entries.values())
         counts["not reached"] = len(self.not_reached())

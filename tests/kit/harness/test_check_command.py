@@ -140,3 +140,16 @@ def test_it_does_not_resume_the_check_of_another_device(run_check, plan, tmp_pat
     status, files = run_check()
     assert status == 1
     assert "This folder holds a check of Another card" in files["report.md"]
+
+
+def test_what_passed_under_other_software_is_proved_again(run_check, plan, tmp_path):
+    plan(first=passes)
+    run_check()
+    saved = json.loads((tmp_path / "out/steps.json").read_text())
+    saved["machine"]["framework.version"] = "2.5.0"
+    (tmp_path / "out/steps.json").write_text(json.dumps(saved))
+
+    plan(first=lambda: Ending("failed", "It no longer works."))
+    status, files = run_check()
+    assert status == 1
+    assert "It no longer works." in files["report.md"]

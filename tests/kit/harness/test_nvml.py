@@ -40,3 +40,11 @@ def test_a_card_is_idle_once_our_own_work_has_passed_and_so_is_a_mig_slice(monit
 def test_a_card_that_is_busy_or_cannot_be_read_never_counts_as_idle(monitor_reading, reading, cause):
     with pytest.raises(RunnerTrouble, match=cause):
         monitor_reading(reading).require_idle()
+
+
+def test_a_reading_that_the_driver_lacks_is_left_out_of_the_telemetry(monitor_reading, monkeypatch):
+    def removed(handle):
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_FUNCTION_NOT_FOUND)
+
+    monkeypatch.setattr(nvml, "_TELEMETRY", {"temperature": (removed,), "clock": (lambda handle, kind: 1980, 1)})
+    assert monitor_reading(0).telemetry() == {"clock": "1980"}

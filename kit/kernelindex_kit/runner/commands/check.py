@@ -98,6 +98,8 @@ def _find_device(host: Host, logbook: Logbook) -> Ending:
     machine = {"device": card.name, **fields_of(environment["software"])}
     if logbook.machine and logbook.machine["device"] != card.name:
         return Ending("failed", f"This folder holds a check of {logbook.machine['device']}. Choose another --out.")
+    if logbook.machine != machine:
+        logbook.forget_proofs()
     logbook.machine = machine
     host.machine = replace(host.machine, device=device_name(host.machine))
     return Ending("passed", card.name)
