@@ -200,6 +200,7 @@ def test_installed_outside_the_checkout_it_serves_styled_pages(tmp_path, origin)
     environ = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with Index(tmp_path, command=[tmp_path / "venv/bin/kernelindex"], environ=environ) as index:
         index.start()
-        stylesheet = loopback.get(index.url + RUN).text.split('rel="stylesheet" href="')[1].split('"')[0]
-        assert ".run-result" in loopback.get(index.url + stylesheet).text
+        stylesheets = re.findall(r'rel="stylesheet" href="([^"]+)"', loopback.get(index.url + RUN).text)
+        styles = "".join(loopback.get(index.url + path).raise_for_status().text for path in stylesheets)
+        assert ".run-result" in styles
         assert loopback.get(f"{index.url}/docs/records").status_code == 200
