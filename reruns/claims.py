@@ -36,7 +36,7 @@ def why_not_measurable(run: Run) -> str:
     if reason := why_never_rerun(run.standing.notices):
         return reason
     if not run.standing.holds_source:
-        return "The index does not hold this implementation's source."
+        return "The index does not hold this implementation's source code."
     if not claimed_time(run.manifest.spec):
         return "This run claims no passing time that a rerun's samples could be compared with."
     operation = run.group.operation.manifest.spec

@@ -5,12 +5,13 @@ import re
 from kernelindex_kit.records.kinds.run import Status
 from kernelindex_kit.records.measurement import Outcome
 
+_TRITON_FOUND_NO_GPU = "0 active drivers"
 # Wrong addresses and failed asserts on the device are the kernel's doing, and are not listed.
 _MACHINE_FAULTS = re.compile(
     r"out of memory|can't allocate memory|ALLOC_FAILED|No space left on device"
     r"|ECC error|CUDA driver version is insufficient|CUDA driver initialization failed|CUDA error: unknown error"
     r"|busy or unavailable|no CUDA GPUs|not compiled with CUDA|libcuda\.so cannot"
-    r"|0 active drivers|Ninja is required|CUDA_HOME|No working C\+\+ compiler|Failed to find C compiler",
+    rf"|{_TRITON_FOUND_NO_GPU}|Ninja is required|CUDA_HOME|No working C\+\+ compiler|Failed to find C compiler",
     re.IGNORECASE,
 )
 
@@ -43,4 +44,6 @@ def is_trouble(error: BaseException) -> bool:
 
 
 def summary(error: BaseException) -> str:
+    if _TRITON_FOUND_NO_GPU in str(error):
+        return "Triton needs a GPU, and found none."
     return f"{type(error).__name__}: {str(error).strip()}"[:1000]

@@ -36,8 +36,13 @@ class Processes:
         were_killed = [launcher.stop_job() for launcher in self._launchers]
         return any(were_killed)
 
-    def launchers_log(self) -> str:
-        return "".join(launcher.printed() for launcher in self._launchers)
+    def launchers_error(self) -> str:
+        """The last line of a launcher's traceback, if one of them could not start."""
+        for launcher in self._launchers:
+            printed = launcher.printed().strip()
+            if "Traceback" in printed:
+                return printed.rpartition("\n")[2]
+        return ""
 
     def close(self) -> None:
         os.close(self.reports)

@@ -99,7 +99,7 @@ class _Supervisor:
                     return result
         if self._processes.reports not in self._open:
             self.stop_processes()
-            raise RunnerTrouble(f"The judge's process ended early. {self._last_words()}".strip())
+            raise self._trouble("The judge's process ended early.")
         return None
 
     def _look(self) -> dict[str, Any] | None:
@@ -120,12 +120,14 @@ class _Supervisor:
 
     def _stopped(self, status: Status, reason: str) -> dict[str, Any]:
         if self._case < 0:
-            raise RunnerTrouble(f"The judge did not start. {self._last_words()}".strip())
+            raise self._trouble("The judge did not start.")
         check = {"outcome": "unproven", "reason": reason, "checkedCalls": 0}
         return {"status": status, "check": check, "cases": [], "telemetry": {}}
 
-    def _last_words(self) -> str:
-        return (_publishable(self._processes.launchers_log()) + self.log)[-1000:]
+    def _trouble(self, what_happened: str) -> RunnerTrouble:
+        if error := self._processes.launchers_error():
+            return RunnerTrouble(f"The harness needs PyTorch and NumPy, and could not load: {_publishable(error)}")
+        return RunnerTrouble(f"{what_happened} {self.log[-1000:]}".strip())
 
 
 def _publishable(text: str) -> str:

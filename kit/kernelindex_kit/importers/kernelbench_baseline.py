@@ -178,7 +178,7 @@ class _TimingFile:
         try:
             problem = self.checkout.problem(problem_path, _level_number(row.level))
         except RecordError:
-            return "the problem's inputs cannot be read from its source"
+            return "the problem's inputs cannot be read from its code"
 
         code = problem.baseline(self.interface)
         outcome = {

@@ -174,7 +174,7 @@ def _without_layout(text: str) -> str:
 
 
 def _parse(text: str) -> ast.Module:
-    check_size(len(text), MOST_CODE_BYTES, "a problem's source")
+    check_size(len(text), MOST_CODE_BYTES, "a problem's code")
     try:
         return ast.parse(text.removeprefix("\ufeff"))
     except (SyntaxError, ValueError, MemoryError) as error:

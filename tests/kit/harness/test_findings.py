@@ -1,6 +1,6 @@
 import pytest
 
-from kernelindex_kit.harness.findings import is_trouble
+from kernelindex_kit.harness.findings import is_trouble, summary
 
 
 @pytest.mark.parametrize(
@@ -26,3 +26,8 @@ def test_a_fault_of_the_machine_is_the_runners_trouble(message):
 )
 def test_a_fault_of_the_kernel_is_not(message):
     assert not is_trouble(RuntimeError(message))
+
+
+def test_tritons_words_for_a_missing_gpu_are_put_plainly():
+    error = RuntimeError("0 active drivers ([]). There should only be one.")
+    assert (is_trouble(error), summary(error)) == (True, "Triton needs a GPU, and found none.")

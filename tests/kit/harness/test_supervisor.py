@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 
 import kernelindex_kit.policy.hardware
 from kernelindex_kit.harness import Batch, Cancelled, Limits, Machine, RunnerTrouble, describe_environment, linux
@@ -133,3 +134,8 @@ def test_packages_on_pythonpath_are_importable_and_its_other_folders_stay_hidden
     new = f"print(os.listdir('{tmp_path}')) or x * x * __import__('carried').FACTOR"
     measurement = measured(written(tmp_path, "x * x", new=new), samples=1, batch=alone)
     assert (measurement["status"], set(measurement["log"].splitlines())) == ("passed", {"['site']"})
+
+
+def test_a_missing_pytorch_is_named_in_one_line(alone):
+    with pytest.raises(RunnerTrouble, match=r"^The harness needs PyTorch and NumPy, and could not load: \w+Error: .*$"):
+        kernel("unruly/hangs.py", batch=alone, hidden=(Path(torch.__file__).parent,))
