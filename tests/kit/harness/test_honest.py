@@ -57,7 +57,7 @@ def test_the_busy_share_is_low_when_the_host_waits(tmp_path, machine):
 
 
 def test_the_busy_share_is_low_when_a_few_waits_set_the_mean(tmp_path):
-    few_waits = "(12 < next(self.calls) < 17 and time.sleep(0.2)) or x * x"
+    few_waits = "(next(self.calls) % 5 == 4 and time.sleep(0.2)) or x * x"
     subject = written(tmp_path, "x * x", new=few_waits, init="self.calls = iter(range(10**6))")
     assert measured(subject, samples=20)["busyShare"] < 0.1
 

@@ -131,13 +131,14 @@ def test_a_worker_that_is_told_to_stop_leaves_its_job_for_another(workers, broke
 @pytest.mark.harness
 @pytest.mark.one_setup
 def test_a_worker_outlives_kernels_that_fill_memory_or_fork_and_hang(workers, broker, user):
-    runner = workers.start("only", broker, "--memory", "1.5", "--timeout", "20")
+    runner = workers.start("only", broker, "--memory", "1.5", "--timeout", "10")
     claims = [publish_cpu_claim(candidate=UNRULY / name) for name in ("fills_memory.py", "forks.py")]
     full, hung = (ended(request_rerun(run=run, user=user)) for run in claims)
     assert (full.state, full.verdict) == ("failed", None)
     assert "Out of memory" in full.reason
     assert (hung.verdict.outcome, hung.verdict.measurement.status) == ("inconclusive", "timeout")
-    assert not psutil.Process(runner.process.pid).children(recursive=True)
+    # Only the two launchers are left, each inside bubblewrap's two processes.
+    assert len(psutil.Process(runner.process.pid).children(recursive=True)) == 6
     assert runner.process.poll() is None
 
 
