@@ -14,7 +14,7 @@ UNBREAKABLE := llms.txt account_already_exists_message.txt
 # The tests start hundreds of processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install test test-all lint format runner gpu-check bench
+.PHONY: run install test test-all test-timed lint format runner gpu-check bench
 
 run: .venv/.installed
 	$(BIN)/python manage.py serve --port $(PORT)
@@ -25,9 +25,13 @@ test: .venv/.installed
 	$(PYTEST) $(IN_PARALLEL) --only quick
 
 # ONLY=slow leaves out what `make test` runs. ONLY=database leaves out what needs no database.
+# The timed tests need the machine to themselves. TIMED=later leaves them for `make test-timed`.
 test-all: install
 	$(BIN)/python -m tests.needs
 	$(PYTEST) $(IN_PARALLEL) -m 'not timed' $(ONLY:%=--only %)
+	$(if $(TIMED),,$(MAKE) test-timed)
+
+test-timed: install
 	$(PYTEST) -m timed $(ONLY:%=--only %)
 
 lint: install
