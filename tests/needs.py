@@ -95,7 +95,8 @@ def _is_quick(item):
 
 
 def _uses_database(item):
-    if item.get_closest_marker("one_setup"):
+    # What a browser adds to a test is the same on any database.
+    if item.get_closest_marker("one_setup") or item.get_closest_marker("browser"):
         return False
     if item.get_closest_marker("django_db") or item.get_closest_marker("server"):
         return True

@@ -53,6 +53,7 @@ def test_the_deployment_check_is_clean(index):
     assert "no issues (0 silenced)" in index.manage("check", "--deploy").stdout
 
 
+@pytest.mark.one_setup
 def test_serve_starts_everything_from_nothing_and_stops_everything(index, tmp_path_factory):
     index.start()
     assert loopback.get(index.url + RUN).status_code == 200

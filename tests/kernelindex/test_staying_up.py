@@ -62,6 +62,7 @@ def assert_reading_goes_on(site):
         assert loopback.get(site.url + path, timeout=20).status_code == 200
 
 
+@pytest.mark.one_setup
 def test_stalled_downloads_hold_up_neither_pages_nor_another_download(site):
     export = loopback.get(f"{site.url}/export/latest.json").json()
     with stalled(site.port, f"GET {httpx.URL(export['url']).path} HTTP/1.1", CROWD):
@@ -69,12 +70,14 @@ def test_stalled_downloads_hold_up_neither_pages_nor_another_download(site):
         assert hashlib.sha256(loopback.get(export["url"]).content).hexdigest() == export["sha256"]
 
 
+@pytest.mark.one_setup
 def test_stalled_uploads_hold_up_neither_pages_nor_posts(site):
     with stalled(site.port, UPLOAD, CROWD):
         assert_reading_goes_on(site)
         assert loopback.post(f"{site.url}/api/v1{RUN}/attestations", json={}, timeout=20).status_code == 401
 
 
+@pytest.mark.one_setup
 def test_stalled_uploads_cannot_fill_the_disk_and_give_their_room_back(site):
     def post(size):
         return loopback.post(f"{site.url}/api/v1{RUN}/attestations", content=bytes(size), timeout=20)
@@ -101,6 +104,7 @@ def test_stalled_uploads_cannot_fill_the_disk_and_give_their_room_back(site):
     wait_for(lambda: post(2**20).status_code == 401, 30)
 
 
+@pytest.mark.one_setup
 def test_a_chunked_upload_is_read_up_to_the_limit(site):
     def post(megabytes):
         pieces = (bytes(2**20) for _ in range(megabytes))
@@ -110,12 +114,14 @@ def test_a_chunked_upload_is_read_up_to_the_limit(site):
     assert post(33).status_code == 413
 
 
+@pytest.mark.one_setup
 def test_an_upload_over_the_limit_is_refused_before_it_is_sent(site):
     with socket.create_connection(("127.0.0.1", site.port), timeout=20) as client:
         client.sendall(b"POST /submit HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 40000000\r\n\r\n")
         assert client.recv(12) == b"HTTP/1.1 413"
 
 
+@pytest.mark.one_setup
 def test_an_address_reaches_the_view_as_it_was_written(site):
     assert "größe" in loopback.get(f"{site.url}/search", params={"q": "größe"}, timeout=20).text
     assert loopback.get(f"{site.url}/runs/%FF%C3%B6", timeout=20).status_code == 404
@@ -177,6 +183,7 @@ def test_a_form_that_meets_a_held_lock_keeps_its_text_and_can_be_sent_again(site
     plain.locator("[id^=note-]").get_by_text("on two lines").first.wait_for()
 
 
+@pytest.mark.one_setup
 def test_a_second_serve_on_one_data_folder_is_refused_and_changes_nothing(site):
     second = site.spawn("serve", "--port", free_port())
     assert second.wait(60) == 1
@@ -192,6 +199,7 @@ def test_an_index_without_an_address_is_not_opened_to_other_machines(index):
 
 
 @pytest.mark.usefixtures("migrated_index")
+@pytest.mark.one_setup
 def test_a_part_that_dies_is_started_again_ever_more_slowly_and_a_killed_serve_leaves_nothing(index):
     index.start()
     for name in ("worker", "worker", "granian"):

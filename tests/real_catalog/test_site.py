@@ -28,6 +28,7 @@ def kind(address):
     return path, *sorted({name for name, _ in parse_qsl(parts.query)})
 
 
+@pytest.mark.one_setup
 def test_a_crawl_finds_no_dead_link_and_no_endless_list(client):
     queue, seen, kinds, dead = deque([("/", ""), ("/llms.txt", "")]), {"/"}, Counter(), []
     while queue:

@@ -8,7 +8,13 @@ from kernelindex_kit.host_check.host import Host
 from kernelindex_kit.host_check.trials import KERNELS, TRIALS, Caught, GetsFullTime, Passes, ProvesNothing
 from tests.kit.harness.measuring import BATCH, CPU, GPU, GPU_MARKS
 
-ON_CPU = [pytest.param(trial, CPU, id=f"cpu-{trial.name}") for trial in TRIALS if not trial.needs_gpu]
+# On a crowded machine the judge's allowance grows to milliseconds, and a false time fits inside it.
+MARKS = {"cheats/patched_timer": [pytest.mark.timed]}
+ON_CPU = [
+    pytest.param(trial, CPU, id=f"cpu-{trial.name}", marks=MARKS.get(trial.name, []))
+    for trial in TRIALS
+    if not trial.needs_gpu
+]
 ON_GPU = [pytest.param(trial, GPU, id=f"gpu-{trial.name}", marks=GPU_MARKS) for trial in TRIALS]
 
 

@@ -43,6 +43,7 @@ def test_doctor_reports_a_pytorch_that_the_sandbox_cannot_use(tmp_path, monkeypa
 
 
 @pytest.mark.harness
+@pytest.mark.one_setup
 def test_job_files_go_out_and_only_their_own_results_come_back(tmp_path, live_server, user, admin, capsys):
     runner, jobs = register_cpu(tmp_path / "vault.key"), tmp_path / "jobs"
     rerun, other = (request_rerun(run=publish_cpu_claim(ns), user=user) for ns in (5_000_000, 5_000_001))
@@ -86,6 +87,7 @@ def test_a_result_posted_after_a_cancel_is_refused(live_server, admin):
 
 
 @pytest.mark.harness
+@pytest.mark.one_setup
 def test_reproduce_asks_measures_and_attests_without_changing_the_level(live_server, client, user):
     run, token = publish_cpu_claim(), create_token(user=user, name="cli", scopes=["attest"])
     url = f"{live_server.url}{run.get_absolute_url()}#reruns"

@@ -103,6 +103,7 @@ def test_of_eight_claims_at_once_one_gets_the_job(live_server, user):
 
 
 @pytest.mark.harness
+@pytest.mark.one_setup
 def test_a_cancel_or_a_revocation_stops_the_job(workers, broker, user, admin):
     runner, run = workers.start("only", broker), publish_cpu_claim(candidate=UNRULY / "hangs.py")
     for stop, state in [
@@ -118,6 +119,7 @@ def test_a_cancel_or_a_revocation_stops_the_job(workers, broker, user, admin):
 
 
 @pytest.mark.harness
+@pytest.mark.one_setup
 def test_a_worker_that_is_told_to_stop_leaves_its_job_for_another(workers, broker, user):
     runner = workers.start("only", broker)
     rerun = once(request_rerun(run=publish_cpu_claim(candidate=UNRULY / "hangs.py"), user=user), "running")
