@@ -12,10 +12,10 @@ from contextlib import suppress
 
 import psutil
 
-from kernelindex_kit.harness.messages import ENDED, LONGEST_MESSAGE, STOP, WAS_KILLED, Order
+from kernelindex_kit.harness.messages import ENDED, KILLED_CODES, LONGEST_MESSAGE, STOP, WAS_KILLED, Order
 from kernelindex_kit.harness.sandbox import child_variables
 
-# The kernel's own stop to a fork bomb between two looks. It counts threads, and in a sandbox only the sandbox's.
+# This limit stops a fork bomb before the supervisor notices it. In a sandbox, Linux counts only the sandbox's threads.
 _MOST_THREADS = 4096
 _DYING_SECONDS = 10
 # Idle threads of the judge would otherwise spin on the cores that the candidate is timed on.
@@ -63,8 +63,7 @@ class Launcher:
             self._socket.send(STOP)
             answer = self._socket.recv(LONGEST_MESSAGE)
         self.is_clean = answer in (ENDED, WAS_KILLED)
-        # Bubblewrap gives a signal as 128 more than its number.
-        return answer == WAS_KILLED or self._process.poll() in (-9, 128 + 9)
+        return answer == WAS_KILLED or self._process.poll() in KILLED_CODES
 
     def printed(self) -> str:
         """What the launcher itself has printed, which says why it could not load PyTorch."""

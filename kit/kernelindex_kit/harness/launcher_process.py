@@ -25,11 +25,10 @@ import psutil
 
 from kernelindex_kit.harness import linux
 from kernelindex_kit.harness.isolation import isolate
-from kernelindex_kit.harness.messages import ENDED, LONGEST_MESSAGE, WAS_KILLED, Order
+from kernelindex_kit.harness.messages import ENDED, KILLED_CODES, LONGEST_MESSAGE, WAS_KILLED, Order
 
 _SET_SIGNAL_ON_PARENTS_DEATH, _ADOPT_ORPHANS = 1, 36
 _MOST_DESCRIPTORS = 4
-_KILLED_CODES = (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 # The judge's or the candidate's `main`. It takes the job, and then the descriptors that are its own.
 Role = Callable[..., None]
@@ -105,7 +104,7 @@ def _leave_the_launcher(log: int) -> None:
     os.close(log)
     os.setsid()
     linux.call("prctl", _SET_SIGNAL_ON_PARENTS_DEATH, signal.SIGKILL, 0, 0, 0)
-    # If memory runs out between two looks by the supervisor, the kernel ends this process and not the worker.
+    # If memory runs out before the supervisor notices, Linux ends this process and not the worker.
     Path("/proc/self/oom_score_adj").write_text("1000")
 
 
@@ -118,7 +117,7 @@ def _move_home(home: str) -> None:
 
 def _was_killed(child: int) -> bool:
     ended, status = os.waitpid(child, os.WNOHANG)
-    return ended == child and os.waitstatus_to_exitcode(status) in _KILLED_CODES
+    return ended == child and os.waitstatus_to_exitcode(status) in KILLED_CODES
 
 
 def _end_all_descendants() -> None:

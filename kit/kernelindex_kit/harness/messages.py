@@ -1,5 +1,6 @@
 """What the harness's processes agree on about the messages between them."""
 
+import signal
 from typing import TypedDict
 
 LONGEST_MESSAGE = 1 << 17
@@ -8,6 +9,8 @@ STOP = b"stop"
 # A launcher's answers to `STOP`. The second says that the system had killed the job's process already.
 ENDED = b"ended"
 WAS_KILLED = b"was killed"
+# The exit codes of a killed process. Bubblewrap and `isolate` pass a signal on as 128 more than its number.
+KILLED_CODES = (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 
 class Order(TypedDict):
