@@ -13,15 +13,18 @@ pytestmark = pytest.mark.django_db
 @pytest.mark.one_setup
 def test_the_exports_runs_have_pages_and_some_say_that_their_implementation_names_another_operation(client):
     """CRAWL=all opens every run's page. The default is every fifth."""
-    is_whole = os.environ.get("CRAWL") == "all"
+    if os.environ.get("CRAWL") == "all":
+        stride, expected_mismatches = 1, 43
+    else:
+        stride, expected_mismatches = 5, 11
     run_ids = list(Run.objects.order_by("digest").values_list("pk", flat=True))
     mismatched = 0
-    for run_id in run_ids if is_whole else run_ids[::5]:
+    for run_id in run_ids[::stride]:
         page = client.get(f"/runs/{run_id}")
         assert page.status_code == 200
         mismatched += b"The implementation names another" in page.content
     assert len(run_ids) == 7857
-    assert mismatched == 43 if is_whole else 0 < mismatched < 43
+    assert mismatched == expected_mismatches
 
 
 def test_a_suites_figure_that_no_arithmetic_mean_allows_is_called_geometric_and_checked_as_that(client):
