@@ -52,6 +52,10 @@ class Case(TypedDict):
     # Axes and numeric constants under the code's own names, and each plain number passed as `input_<position>`.
     values: dict[Text200, Number]
     samplesNs: Annotated[list[Count], Field(max_length=MOST_SAMPLES)]
+    # The median time of a call by the judge's own clock, with nothing taken off. The kernel took no longer than this.
+    judgeBoundNs: NotRequired[Count]
+    # The reference's times on the same inputs, taken in turn with the kernel's.
+    referenceSamplesNs: NotRequired[Annotated[list[Count], Field(max_length=MOST_SAMPLES)]]
 
 
 @with_config(STRICT)
