@@ -12,6 +12,7 @@ from accounts.member import member
 from accounts.visitors import is_htmx, sign_in_first
 from backplane.links import url_for
 from backplane.paging import PAGE_SIZE, Pager
+from backplane.prepared import prepared
 from backplane.refusal import Refusal
 from backplane.stamps import cacheable, depends_on, do_not_cache
 from reruns.evidence import evidence_of, is_log_taken_down
@@ -24,14 +25,18 @@ from runs.lookup import run_or_404
 from runs.models import Gpu, Run
 from runs.models.runs import run_scope
 
+_card_name = Subquery(Gpu.objects.filter(pk=OuterRef("hardware")).values("name"))
+_queue = prepared(lambda: Rerun.objects.with_claims().open().in_queue_order()[:PAGE_SIZE])
+_runners = prepared(
+    lambda: Runner.objects.filter(registered_at__isnull=False).annotate(card=_card_name).order_by("name")
+)
 _ENDED = Pager[Rerun](Rerun.objects.with_claims().filter(ended_at__isnull=False).order_by("-id"))
 
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
-    queue = list(Rerun.objects.with_claims().open().in_queue_order()[:PAGE_SIZE])
-    card = Subquery(Gpu.objects.filter(pk=OuterRef("hardware")).values("name"))
-    runners = list(Runner.objects.filter(registered_at__isnull=False).annotate(card=card).order_by("name"))
+    queue = _queue()
+    runners = _runners()
     context = {
         "queue": queue,
         "open_count": len(queue) if len(queue) < PAGE_SIZE else Rerun.objects.open().count(),
