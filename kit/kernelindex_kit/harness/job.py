@@ -11,6 +11,7 @@ from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.implementation import EntryPoint
+from kernelindex_kit.records.measurement import Cache, Timer
 
 WARM_UPS = 6
 
@@ -42,6 +43,8 @@ class Job(TypedDict):
     device: str
     threads: int
     samples: int
+    cache: Cache
+    timer: Timer
 
 
 def job_of(task: Task) -> Job:
@@ -59,6 +62,8 @@ def job_of(task: Task) -> Job:
         "device": device_name(task.machine),
         "threads": thread_count(task.machine),
         "samples": task.samples,
+        "cache": task.cache,
+        "timer": task.timer,
     }
 
 

@@ -8,6 +8,7 @@ from kernelindex_kit.records.kinds.implementation import ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.workload import WorkloadSpec
 from kernelindex_kit.records.manifest import Manifest
+from kernelindex_kit.records.measurement import Cache, Timer
 
 
 class RunnerTrouble(Exception):
@@ -56,5 +57,8 @@ class Task:
     limits: Limits = Limits()
     # Timed calls for each case. It is part of the protocol, so another number opens another comparison group.
     samples: int = 100
+    # These two are part of the protocol as well. A rerun takes them from its claim.
+    cache: Cache = "flushed"
+    timer: Timer = "events"
     # Asked several times a second, from the thread that called `measure`.
     cancelled: Callable[[], bool] = lambda: False

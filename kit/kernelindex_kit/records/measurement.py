@@ -27,6 +27,10 @@ MOST_SAMPLES = 10_000
 
 # A check is "unproven" when any output would have passed it, or when the code never got as far as being checked.
 Outcome = Literal["passed", "failed", "unproven"]
+# Whether the cache is flushed before each timed call, or left as the calls before it left it.
+Cache = Literal["flushed", "warm"]
+# What times a call on a GPU: CUDA events, or CUPTI through `torch.profiler`. It means nothing on a CPU.
+Timer = Literal["events", "profiler"]
 
 
 class Check(TypedDict):
