@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from uuid import UUID
 
-from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -16,13 +15,13 @@ from backplane.prepared import prepared
 from backplane.refusal import Refusal
 from backplane.stamps import cacheable, depends_on, do_not_cache
 from reruns.evidence import evidence_of, is_log_taken_down
-from reruns.models import Rerun, Runner, SignedResult, State
+from reruns.models import Rerun, SignedResult, State
 from reruns.requesting import request_rerun, withdraw_request
 from reruns.scoreboard import scoreboard
 from reruns.section import section_of
 from reruns.status import open_rerun_of, progress_of
 from runs.lookup import run_or_404
-from runs.models import Gpu, Run
+from runs.models import Run
 from runs.models.runs import run_scope
 
 _card_name = Subquery(Gpu.objects.filter(pk=OuterRef("hardware")).values("name"))
@@ -40,8 +39,6 @@ def overview(request: HttpRequest) -> HttpResponse:
     context = {
         "queue": queue,
         "open_count": len(queue) if len(queue) < PAGE_SIZE else Rerun.objects.open().count(),
-        "runners": runners,
-        "online_count": sum(runner.is_online for runner in runners),
         "scores": scoreboard(),
         "ended": _ENDED.page(request.GET.get("page"), id__lt=_before(request)),
     }
