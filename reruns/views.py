@@ -24,18 +24,13 @@ from runs.lookup import run_or_404
 from runs.models import Run
 from runs.models.runs import run_scope
 
-_card_name = Subquery(Gpu.objects.filter(pk=OuterRef("hardware")).values("name"))
 _queue = prepared(lambda: Rerun.objects.with_claims().open().in_queue_order()[:PAGE_SIZE])
-_runners = prepared(
-    lambda: Runner.objects.filter(registered_at__isnull=False).annotate(card=_card_name).order_by("name")
-)
 _ENDED = Pager[Rerun](Rerun.objects.with_claims().filter(ended_at__isnull=False).order_by("-id"))
 
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
     queue = _queue()
-    runners = _runners()
     context = {
         "queue": queue,
         "open_count": len(queue) if len(queue) < PAGE_SIZE else Rerun.objects.open().count(),
