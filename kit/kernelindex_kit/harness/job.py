@@ -6,8 +6,8 @@ from typing import Any, TypedDict
 from kernelindex_kit.harness.machine import device_name, thread_count
 from kernelindex_kit.harness.task import RunnerTrouble, Task
 from kernelindex_kit.importers.definition import Definition
-from kernelindex_kit.policy.runnable import GENERATORS, is_module, why_not_runnable
-from kernelindex_kit.records.bundle import reference_digest, source_digest
+from kernelindex_kit.policy.runnable import GENERATORS, is_module, obstacles_to_running
+from kernelindex_kit.records.bundle import named_files
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.implementation import EntryPoint
@@ -49,13 +49,14 @@ class Job(TypedDict):
 
 def job_of(task: Task) -> Job:
     implementation = task.implementation.spec
-    if reason := why_not_runnable(task.operation.spec, task.workload.spec, implementation):
-        raise RunnerTrouble(reason)
-    reference = _text(task, reference_digest(task.operation.spec))
+    if obstacles := obstacles_to_running(task.operation.spec, task.workload.spec, implementation, task.attached):
+        raise RunnerTrouble(" ".join(obstacle.reason for obstacle in obstacles))
+    digests = {**task.attached, **named_files(task.operation.spec, task.workload.spec, implementation)}
+    reference = _text(task, digests["reference"])
     return {
         "is_module": is_module(implementation),
         "reference": reference,
-        "code": _text(task, source_digest(implementation)),
+        "code": _text(task, digests["source"]),
         "code_is_solution": implementation["source"].get("fileName", "").endswith(".json"),
         "entry": implementation["callable"],
         "cases": [_module_case(task)] if is_module(implementation) else _definition_cases(task, reference),

@@ -1,7 +1,7 @@
 """What the harness is asked to do, and the two ways in which it ends without a measurement."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
@@ -47,6 +47,8 @@ class Task:
     implementation: Manifest[ImplementationRevision]
     # The reference and the kernel's code, by digest.
     texts: Mapping[str, str]
+    # The digests of files by their roles. Each stands in where the manifests name no file for that role.
+    attached: Mapping[str, str] = field(default_factory=dict)
     # Trusted code also runs where no sandbox can be made.
     trusted: bool = False
     # Turn it off for trusted code on a host whose GPU cannot be reached from inside the sandbox.

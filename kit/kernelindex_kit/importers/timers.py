@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.policy.trace_timing import FLASHINFER_CUPTI_SINCE, SOL_CUPTI_SINCE
 from kernelindex_kit.records import names
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
@@ -59,12 +60,12 @@ class TimerHistory:
         raise RecordError(f"is given the timer {timer}, which {self.tool} lacks: choose {choices}")
 
 
-# The dates are those of each tool's commit: 737c1eb, 0cd5b6e1 and 8d2237d, in this order.
+# The date is that of KernelBench's commit 737c1eb.
 KERNELBENCH_TIMERS = TimerHistory(
     "KernelBench", "cuda-events-warm", datetime.date(2025, 12, 15), ("cuda-events", "do-bench", "host-time")
 )
-FLASHINFER_TIMERS = TimerHistory("FlashInfer-Bench", "cuda-events", datetime.date(2026, 2, 24), ("cupti",))
-SOL_TIMERS = TimerHistory("SOL-ExecBench", "cuda-events", datetime.date(2026, 4, 15), ("cupti",))
+FLASHINFER_TIMERS = TimerHistory("FlashInfer-Bench", "cuda-events", FLASHINFER_CUPTI_SINCE, ("cupti",))
+SOL_TIMERS = TimerHistory("SOL-ExecBench", "cuda-events", SOL_CUPTI_SINCE, ("cupti",))
 
 
 def has_unknown_timer(protocol: Manifest[BenchmarkProtocol]) -> bool:

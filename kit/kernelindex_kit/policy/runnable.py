@@ -1,5 +1,9 @@
 """What the harness can run, judged from manifests alone."""
 
+from collections.abc import Collection, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
 from kernelindex_kit.policy.statistics import STATISTICS, aggregation_of
 from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.conventions import workloads_digest
@@ -23,55 +27,90 @@ FUNCTION_LANGUAGES = ("python", "pytorch", "triton")
 GENERATORS = ("random", "custom")
 
 
+class ObstacleKind(StrEnum):
+    SOURCE = "source"
+    REFERENCE = "reference"
+    SOLUTION = "solution"
+    INPUTS = "inputs"
+    LANGUAGE = "language"
+    INTERFACE = "interface"
+    WORKLOAD = "workload"
+
+
+class Obstacle(NamedTuple):
+    kind: ObstacleKind
+    # A sentence.
+    reason: str
+
+
 def is_module(implementation: ImplementationRevision) -> bool:
     """A KernelBench module, as against a function that solves a definition."""
     return implementation["callable"].get("symbol") in MODULE_SYMBOLS
 
 
-def why_not_runnable(operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision) -> str:
-    """A sentence, or "" when the harness can run it. The caller checks that the texts of its files are held."""
+def obstacles_to_running(
+    operation: OperationSpec,
+    workload: WorkloadSpec,
+    implementation: ImplementationRevision,
+    attached: Collection[str] = (),
+) -> list[Obstacle]:
+    """Every reason why the harness cannot run it. The caller checks that the files which the manifests name are held.
+
+    `attached` has the roles of the files that are at hand although no manifest names them.
+    """
+    obstacles = []
     if not source_digest(implementation):
-        return "The record names no source code for this implementation."
-    if not reference_digest(operation):
-        return "The operation has no reference code to check a result against."
+        obstacles.append(Obstacle(ObstacleKind.SOURCE, "The record names no source code for this implementation."))
+    if not reference_digest(operation) and "reference" not in attached:
+        reason = "The operation has no reference code to check a result against."
+        obstacles.append(Obstacle(ObstacleKind.REFERENCE, reason))
     if is_module(implementation):
-        return _why_not_module(operation, workload, implementation["callable"])
-    return _why_not_function(workload, implementation["callable"])
+        obstacles += _module_obstacles(operation, workload, implementation["callable"])
+    else:
+        obstacles += _function_obstacles(implementation)
+        obstacles += _suite_obstacles(workload) if "cases" in workload else _case_obstacles(workload)
+    return obstacles
 
 
-def _why_not_module(operation: OperationSpec, workload: WorkloadSpec, entry: EntryPoint) -> str:
+def why_not_runnable(operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision) -> str:
+    """The reasons as one text, which is empty when the harness can run it."""
+    return " ".join(obstacle.reason for obstacle in obstacles_to_running(operation, workload, implementation))
+
+
+def _module_obstacles(operation: OperationSpec, workload: WorkloadSpec, entry: EntryPoint) -> Iterator[Obstacle]:
     interface = entry.get("interface", EAGER)
     if interface != EAGER and interface not in COMPILE_OPTIONS:
-        return f"The harness does not know the execution mode {interface}."
+        yield Obstacle(ObstacleKind.INTERFACE, f"The harness does not know the execution mode {interface}.")
     if "cases" in workload:
-        return "A KernelBench module has one set of sizes, so it cannot run a suite."
-    return _why_not_precision(operation, workload)
-
-
-def _why_not_function(workload: WorkloadSpec, entry: EntryPoint) -> str:
-    if entry["language"] not in FUNCTION_LANGUAGES:
-        return f"The harness runs Python and Triton solutions, and this one's language is {entry['language']}."
-    if entry.get("interface") not in FUNCTION_INTERFACES or "symbol" not in entry:
-        return "The record does not say how to call this implementation."
-    return _why_not_suite(workload) if "cases" in workload else _why_not_case(workload)
-
-
-def _why_not_precision(operation: OperationSpec, workload: WorkloadCase) -> str:
+        yield Obstacle(ObstacleKind.WORKLOAD, "A KernelBench module has one set of sizes, so it cannot run a suite.")
+        return
     written = {given["name"]: given["tensor"]["dtype"] for given in operation["inputs"] if "tensor" in given}
     for name, tensor in workload["tensors"].items():
         if written.get(name, tensor["dtype"]) != tensor["dtype"]:
-            return f"It was cast to {tensor['dtype']}, and the harness runs a KernelBench module only as it is written."
-    return ""
+            reason = f"It was cast to {tensor['dtype']}, and the harness runs a module only as it is written."
+            yield Obstacle(ObstacleKind.WORKLOAD, reason)
+            return
 
 
-def _why_not_suite(workload: WorkloadSpec) -> str:
+def _function_obstacles(implementation: ImplementationRevision) -> Iterator[Obstacle]:
+    entry = implementation["callable"]
+    if entry["language"] not in FUNCTION_LANGUAGES:
+        reason = f"The harness runs Python and Triton solutions, and this one's language is {entry['language']}."
+        yield Obstacle(ObstacleKind.LANGUAGE, reason)
+    if entry.get("interface") not in FUNCTION_INTERFACES or "symbol" not in entry:
+        yield Obstacle(ObstacleKind.INTERFACE, "The record does not say how to call this implementation.")
+
+
+def _suite_obstacles(workload: WorkloadSpec) -> Iterator[Obstacle]:
     if aggregation_of(workload) not in STATISTICS:
-        return "The suite does not say how its cases make one figure."
-    return "" if workloads_digest(workload) else "The suite gives its cases' sizes, but not their inputs."
+        yield Obstacle(ObstacleKind.WORKLOAD, "The suite does not say how its cases make one figure.")
+    if not workloads_digest(workload):
+        yield Obstacle(ObstacleKind.WORKLOAD, "The suite gives its cases' sizes, but not their inputs.")
 
 
-def _why_not_case(workload: WorkloadCase) -> str:
+def _case_obstacles(workload: WorkloadCase) -> Iterator[Obstacle]:
     for name, tensor in workload["tensors"].items():
         if "data" in tensor and tensor["data"]["generator"] not in GENERATORS:
-            return f"The input {name} comes from recorded data ({tensor['data']['generator']}) that the index lacks."
-    return ""
+            reason = f"The input {name} comes from recorded data ({tensor['data']['generator']}) that the index lacks."
+            yield Obstacle(ObstacleKind.INPUTS, reason)
+            return

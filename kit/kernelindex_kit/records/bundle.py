@@ -8,6 +8,7 @@ from uuid import UUID
 from pydantic import StringConstraints, TypeAdapter, with_config
 
 from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.conventions import workloads_digest
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
@@ -147,6 +148,18 @@ def reference_digest(operation: OperationSpec) -> str:
         return ""
     ref = operation["reference"].get("artifact")
     return ref["digest"] if ref else ""
+
+
+def named_files(
+    operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision
+) -> dict[str, str]:
+    """The digest of each file that running it needs and that these manifests name, by its role."""
+    named = {
+        "source": source_digest(implementation),
+        "reference": reference_digest(operation),
+        "workloads": workloads_digest(workload),
+    }
+    return {role: digest for role, digest in named.items() if digest}
 
 
 class _FileDocument(TypedDict):

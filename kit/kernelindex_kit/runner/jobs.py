@@ -34,6 +34,7 @@ def task_of(
         workload=claim.workload,
         implementation=claim.implementation,
         texts={file.digest: file.text for file in claim.files},
+        attached={file.role: file.digest for file in claim.files},
         trusted=trusted,
         sandbox=sandbox,
         hidden=hidden,
