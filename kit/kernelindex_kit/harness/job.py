@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from kernelindex_kit.harness.machine import device_name, thread_count
 from kernelindex_kit.harness.task import RunnerTrouble, Task
 from kernelindex_kit.importers.definition import Definition
+from kernelindex_kit.policy.casting import cast_precision
 from kernelindex_kit.policy.runnable import GENERATORS, is_module, obstacles_to_running
 from kernelindex_kit.records.bundle import named_files
 from kernelindex_kit.records.digests import text_digest
@@ -39,6 +40,8 @@ class Job(TypedDict):
     code: str
     code_is_solution: bool
     entry: EntryPoint
+    # What a module and its inputs are cast to: "fp16", "bf16", or "" to run them as they are written.
+    precision: str
     cases: list[JobCase]
     device: str
     threads: int
@@ -59,6 +62,7 @@ def job_of(task: Task) -> Job:
         "code": _text(task, digests["source"]),
         "code_is_solution": implementation["source"].get("fileName", "").endswith(".json"),
         "entry": implementation["callable"],
+        "precision": cast_precision(task.operation.spec, task.workload.spec),
         "cases": [_module_case(task)] if is_module(implementation) else _definition_cases(task, reference),
         "device": device_name(task.machine),
         "threads": thread_count(task.machine),

@@ -13,6 +13,8 @@ import numpy
 import torch
 
 from kernelindex_kit.harness.job import Job
+from kernelindex_kit.harness.precision import CastProblem
+from kernelindex_kit.policy.casting import CAST_DTYPES
 
 WEIGHT_SEED = 42
 
@@ -30,7 +32,10 @@ def load_reference(job: Job) -> Any:
     """A KernelBench problem, or the Python of a definition."""
     text = job["reference"] if job["is_module"] else json.loads(job["reference"])["reference"]
     seed_everything(WEIGHT_SEED)
-    return _load("kernelindex_reference", {"reference.py": text}, "reference.py")
+    module = _load("kernelindex_reference", {"reference.py": text}, "reference.py")
+    if job["is_module"] and job["precision"]:
+        return CastProblem(module, getattr(torch, CAST_DTYPES[job["precision"]]))
+    return module
 
 
 def load_kernel(job: Job) -> Any:
@@ -47,7 +52,8 @@ def build_model(problem: Any, model_class: Any, device: torch.device) -> torch.n
     seed_everything(WEIGHT_SEED)
     arguments = [a.to(device) if isinstance(a, torch.Tensor) else a for a in problem.get_init_inputs()]
     seed_everything(WEIGHT_SEED)
-    model: torch.nn.Module = model_class(*arguments).to(device)
+    dtype = problem.cast_dtype if isinstance(problem, CastProblem) else None
+    model: torch.nn.Module = model_class(*arguments).to(device=device, dtype=dtype)
     return model
 
 

@@ -1,6 +1,7 @@
 """Running a reference's code in another precision than it was written for."""
 
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -11,6 +12,19 @@ _NARROWING = (torch.Tensor.half, torch.Tensor.bfloat16, torch.Tensor.float)
 _CONVOLUTIONS = [getattr(torch, f"conv{kind}{rank}d") for kind in ("", "_transpose") for rank in (1, 2, 3)]
 # TF32 keeps 10 of fp32's 23 bits of mantissa.
 _TF32_STEP = 1 << 13
+
+
+class CastProblem:
+    """A problem as KernelBench's scripts cast it: every tensor among its inputs, even one of integers or booleans."""
+
+    def __init__(self, problem: ModuleType, dtype: torch.dtype) -> None:
+        vars(self).update(vars(problem))
+        self.cast_dtype = dtype
+        self.get_inputs = lambda: self._cast(problem.get_inputs())
+        self.get_init_inputs = lambda: self._cast(problem.get_init_inputs())
+
+    def _cast(self, arguments: Sequence[Any]) -> list[Any]:
+        return [given.to(self.cast_dtype) if isinstance(given, torch.Tensor) else given for given in arguments]
 
 
 def widen(value: Any) -> Any:

@@ -13,6 +13,7 @@ from kernelindex_kit.importers.kernelbench_inputs import Input, Tensor
 from kernelindex_kit.importers.kernelbench_problem import COMPILED, read_problem
 from kernelindex_kit.importers.solution import read_solution
 from kernelindex_kit.importers.workload_lines import read_workload_line
+from kernelindex_kit.policy.casting import CAST_DTYPES, cast_precision
 from kernelindex_kit.policy.runnable import EAGER
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.errors import RecordError
@@ -23,7 +24,7 @@ from kernelindex_kit.records.manifest import Manifest
 from kernelindex_kit.records.measurement import Case
 
 # Stands for inputs that only running `get_inputs()` will show.
-_NOT_YET_SEEN = (Input("", Tensor((1,), "unknown")),)
+_NOT_YET_SEEN = (Input("", Tensor((1,), "fp32")),)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,16 +41,25 @@ class Subject:
 
 
 def module_subject(
-    problem: Path, candidate: Path | None = None, *, compiled: bool = False, seen: Case | None = None
+    problem: Path,
+    candidate: Path | None = None,
+    *,
+    compiled: bool = False,
+    precision: str = "fp32",
+    seen: Case | None = None,
 ) -> Subject:
     """Call it again with the case that ran: the code of some problems does not show their inputs' shapes."""
+    is_cast = precision in CAST_DTYPES
     with _reading(problem) as text:
-        read = read_problem(text, problem.name, observed=_inputs_of(seen) if seen else _NOT_YET_SEEN)
+        read = read_problem(text, problem.name, observed=_inputs_of(seen, is_cast) if seen else _NOT_YET_SEEN)
+        workload = read.workload_in(precision)
+        if is_cast and not cast_precision(read.operation.spec, workload.spec):
+            raise RecordError(f"has no fp32 input, so its record could not show a cast to {precision}")
     code = read.baseline(COMPILED if compiled else EAGER)
     if candidate:
         with _reading(candidate) as text:
             code = read.candidate(text, candidate.name)
-    return Subject(read.operation, read.workload, code.implementation, code.files)
+    return Subject(read.operation, workload, code.implementation, code.files)
 
 
 def definition_subject(path: Path, solution: Path, workloads: Path, *, case: int | None = None) -> Subject:
@@ -72,8 +82,11 @@ def definition_subject(path: Path, solution: Path, workloads: Path, *, case: int
     return Subject(definition.operation, suite, solved.implementation, (*files, file))
 
 
-def _inputs_of(case: Case) -> Sequence[Input]:
-    inputs = [Input("", Tensor(tuple(given["shape"]), given["dtype"])) for given in case["inputs"]]
+def _inputs_of(case: Case, is_cast: bool) -> Sequence[Input]:
+    """As they are written. A cast hides their dtypes, which are then taken to be PyTorch's default."""
+    inputs = [
+        Input("", Tensor(tuple(given["shape"]), "fp32" if is_cast else given["dtype"])) for given in case["inputs"]
+    ]
     for place in range(len(inputs) + len(case["values"])):
         if (number := case["values"].get(f"input_{place + 1}")) is not None:
             inputs.insert(place, Input("", number))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import cast
 
+from kernelindex_kit.policy.casting import cast_precision
 from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
@@ -46,7 +47,7 @@ def _other_cases(measurement: Measurement, operation: OperationSpec, workload: W
         claimed = cast(WorkloadCase, workload)
         positions = {argument["name"]: position for position, argument in enumerate(operation["inputs"], 1)}
         found += _other_values(cases[0], _claimed_values(claimed, positions))
-        found += _other_tensors(cases[0], claimed, positions)
+        found += _other_tensors(cases[0], claimed, positions, cast_precision(operation, workload))
     return found
 
 
@@ -71,7 +72,7 @@ def _other_values(case: Case, claimed: Mapping[str, float]) -> list[str]:
     return found
 
 
-def _other_tensors(case: Case, workload: WorkloadCase, positions: Mapping[str, int]) -> list[str]:
+def _other_tensors(case: Case, workload: WorkloadCase, positions: Mapping[str, int], precision: str) -> list[str]:
     claimed_names = sorted(workload["tensors"], key=lambda name: positions.get(name, 0))
     # A manifest counts a tensor of no dimensions as a scalar.
     passed = [given for given in case["inputs"] if given["shape"]]
@@ -80,7 +81,9 @@ def _other_tensors(case: Case, workload: WorkloadCase, positions: Mapping[str, i
     found = []
     for name, ran in zip(claimed_names, passed, strict=True):
         claimed = workload["tensors"][name]
-        if ran["shape"] != claimed["shape"] or ran["dtype"] != claimed["dtype"]:
+        # KernelBench casts even a mask of booleans, which the workload still lists as it was written.
+        dtypes = (claimed["dtype"], precision)
+        if ran["shape"] != claimed["shape"] or ran["dtype"] not in dtypes:
             found.append(
                 f"The input {name} was {ran['dtype']} {ran['shape']}, not {claimed['dtype']} {claimed['shape']}."
             )

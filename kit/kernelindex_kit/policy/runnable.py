@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from kernelindex_kit.policy.casting import cast_precision, changed_dtypes
 from kernelindex_kit.policy.statistics import STATISTICS, aggregation_of
 from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.conventions import workloads_digest
@@ -83,13 +84,9 @@ def _module_obstacles(operation: OperationSpec, workload: WorkloadSpec, entry: E
         yield Obstacle(ObstacleKind.INTERFACE, f"The harness does not know the execution mode {interface}.")
     if "cases" in workload:
         yield Obstacle(ObstacleKind.WORKLOAD, "A KernelBench module has one set of sizes, so it cannot run a suite.")
-        return
-    written = {given["name"]: given["tensor"]["dtype"] for given in operation["inputs"] if "tensor" in given}
-    for name, tensor in workload["tensors"].items():
-        if written.get(name, tensor["dtype"]) != tensor["dtype"]:
-            reason = f"It was cast to {tensor['dtype']}, and the harness runs a module only as it is written."
-            yield Obstacle(ObstacleKind.WORKLOAD, reason)
-            return
+    if (changed := changed_dtypes(operation, workload)) and not cast_precision(operation, workload):
+        reason = f"It was cast to {' and '.join(sorted(changed))}, and the harness casts only to fp16 or to bf16."
+        yield Obstacle(ObstacleKind.WORKLOAD, reason)
 
 
 def _function_obstacles(implementation: ImplementationRevision) -> Iterator[Obstacle]:

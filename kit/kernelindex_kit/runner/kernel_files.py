@@ -23,6 +23,8 @@ class KernelFiles:
     case: int | None = None
     compiled: bool = False
     author: str | None = None
+    # What a KernelBench problem is cast to. With fp32 it runs as it is written.
+    precision: str = "fp32"
 
     def subject(self, seen: Case | None = None) -> Subject:
         """`seen` is a case that has run, and gives the shapes that the problem's code does not show."""
@@ -45,7 +47,11 @@ class KernelFiles:
         if self.problem.suffix.lower() != ".json":
             if self.workloads or self.case:
                 raise RecordError("--workloads and --case go with a definition. A problem has its own sizes.")
-            return module_subject(self.problem, self.candidate, compiled=self.compiled, seen=seen)
+            return module_subject(
+                self.problem, self.candidate, compiled=self.compiled, precision=self.precision, seen=seen
+            )
+        if self.precision != "fp32":
+            raise RecordError("--precision goes with a KernelBench problem. A definition states its own dtypes.")
         if not self.candidate:
             raise RecordError("A definition needs --candidate, its solution's JSON file.")
         workloads = self.workloads or self.problem.with_name("workload.jsonl")

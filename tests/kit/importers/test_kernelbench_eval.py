@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from kernelindex_kit.importers.reading import Options
-from kernelindex_kit.policy.runnable import why_not_runnable
+from kernelindex_kit.policy.casting import cast_precision
+from kernelindex_kit.policy.runnable import obstacles_to_running
 from runs.models import Run, RunAlias
 from runs.publishing.publish import publish
 from tests.records import fresh, make_run
@@ -73,14 +74,13 @@ def test_the_precision_of_the_prompt_is_not_taken_for_the_evaluations(problems, 
     assert bundle.workload.spec["tensors"]["input_1"]["dtype"] == "fp16"
 
 
-@pytest.mark.parametrize(("precision", "runnable"), [("fp32", True), ("bf16", False)])
-def test_a_module_that_was_cast_is_not_offered_to_a_harness_that_would_not_cast_it(
-    problems, passed, precision, runnable
-):
+@pytest.mark.parametrize(("precision", "cast"), [("fp32", ""), ("bf16", "bf16"), ("fp16", "fp16")])
+def test_an_evaluation_can_be_rerun_in_its_own_precision(problems, passed, precision, cast):
     problems.write(RESULTS, {"1": passed})
     problems.write("runs/mine/level_1_problem_1_sample_0_kernel.py", "class ModelNew: ...\n")
     (bundle,) = problems.runs("", replace(DATED, precision=precision))
-    assert (why_not_runnable(bundle.operation.spec, bundle.workload.spec, bundle.implementation.spec) == "") == runnable
+    assert not obstacles_to_running(bundle.operation.spec, bundle.workload.spec, bundle.implementation.spec)
+    assert cast_precision(bundle.operation.spec, bundle.workload.spec) == cast
 
 
 @pytest.mark.parametrize("spread", [{}, {"std": float("nan"), "min": None}])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelindex_kit.harness import Batch, Limits, Machine, RunnerTrouble
+from kernelindex_kit.importers.reading import PRECISIONS
 from kernelindex_kit.policy.comparison import primary_measurement
 from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.records.bundle import Bundle
@@ -34,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--candidate", type=Path, help="a file with a ModelNew (.py), or the definition's solution (.json)"
     )
     code.add_argument("--compile", action="store_true", help="measure the problem's Model under torch.compile")
+    parser.add_argument(
+        "--precision", choices=PRECISIONS, default="fp32", help="cast a problem to 16 bits, as KernelBench does"
+    )
     parser.add_argument("--out", type=Path, required=True, help="where to write the bundle, or a folder's bundles")
     parser.add_argument("--problems", type=Path, help="a KernelBench checkout, for a folder of generated kernels")
     parser.add_argument("--author", help="who wrote the kernel, for its page and its citation")
@@ -70,7 +74,9 @@ def _measure_file(args: argparse.Namespace) -> int:
         raise RecordError("--problems goes with a folder. For one kernel, name its problem and --candidate.")
     if args.out.is_dir() or not os.access(args.out.parent, os.W_OK):
         raise RecordError(f"{args.out}: cannot be written")
-    files = KernelFiles(args.problem, args.candidate, args.workloads, args.case, args.compile, args.author)
+    files = KernelFiles(
+        args.problem, args.candidate, args.workloads, args.case, args.compile, args.author, args.precision
+    )
     with closing(Batch(reuse=False)) as batch:
         bundle, measurement = files.measure(batch, _task_options(args))
     args.out.write_text(bundle_text(bundle))
@@ -108,7 +114,10 @@ def _measure_or_keep(found: Found, args: argparse.Namespace, batch: Batch) -> tu
     # --compile is for the problems' own models, which are nobody's work in particular.
     is_kernel = found.files.candidate is not None
     files = replace(found.files, author=args.author) if is_kernel else replace(found.files, compiled=args.compile)
-    out = args.out / f"{found.name}{'.compile' if files.compiled else ''}.bundle.json"
+    files = replace(files, precision=args.precision)
+    mode = ".compile" if files.compiled else ""
+    precision = "" if args.precision == "fp32" else f".{args.precision}"
+    out = args.out / f"{found.name}{mode}{precision}.bundle.json"
     options = _task_options(args)
     if kept := bundle_that_answers(files.subject().task(**options), out):
         return kept, f"{_in_brief(kept)} (measured before)"
