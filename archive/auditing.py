@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 from django.db import models
+from django.db.models import Exists, OuterRef
 
 from archive.snapshot import snapshot
 from backplane.stamp_triggers import tables_lacking_stamp_triggers
@@ -29,8 +30,21 @@ from kernelindex_kit.records.manifest import (
 )
 from reruns.auditing import audit_results
 from reruns.models import SignedResult
-from runs.models import Artifact, Environment, Group, Implementation, Operation, Project, Protocol, Run, Tally, Workload
+from runs.models import (
+    Artifact,
+    AttachedFile,
+    Environment,
+    Group,
+    Implementation,
+    Operation,
+    Project,
+    Protocol,
+    Run,
+    Tally,
+    Workload,
+)
 from runs.publishing import rows
+from runs.publishing.attached_files import MODELS_BY_ROLE
 from runs.publishing.counts import RunCounts
 from runs.publishing.derivation import derive
 from runs.publishing.standings import GROUPS_AT_ONCE
@@ -65,6 +79,7 @@ class Audit:
             yield from self._manifests(Workload.objects.all(), WORKLOAD, _workload_row, "operation__text")
             yield from self._manifests(Run.objects.all(), RUN, _run_row, *_COLUMNS_OF_A_RUNS_GROUP)
             yield from self._artifacts()
+            yield from _misplaced_attached_files()
             if not self._all_manifests_read:
                 # Verdicts and ranks are derived from the manifests.
                 return
@@ -128,6 +143,15 @@ def _missing_triggers() -> Iterator[str]:
         yield f"table {triggers.table}: lacks a trigger that keeps its rows. `kernelindex prepare` restores it"
     for table in tables_lacking_stamp_triggers():
         yield f"table {table}: lacks a trigger that renews cached pages. `kernelindex prepare` restores it"
+
+
+def _misplaced_attached_files() -> Iterator[str]:
+    for role, model in MODELS_BY_ROLE.items():
+        takers = model._default_manager.filter(pk=OuterRef("manifest_digest"))
+        if model is Operation:
+            takers = takers.filter(reference_digest="")
+        for attached in AttachedFile.objects.filter(~Exists(takers), role=role):
+            yield f"{attached}: is attached to {attached.manifest_digest}, which takes no such file"
 
 
 def _differences(name: str, stored: Mapping[str, Any], derived: Mapping[str, Any]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from archive.snapshot import snapshot
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.entries import (
+    AttachedEntry,
     ImplementationEntry,
     Record,
     SignedResultEntry,
@@ -23,10 +24,11 @@ from kernelindex_kit.records.entries import (
     records_of,
 )
 from kernelindex_kit.records.errors import RecordError
-from reruns.signed_results import check_result_row, conflicting_job_error
+from reruns.signed_results import attachment_key, check_result_row, conflicting_job_error
 from runs.models import Artifact, Implementation, Operation, Workload
 from runs.publishing import entries
 from runs.publishing.admission import check_new_runs, held_runs, identify_runs
+from runs.publishing.attached_files import check_attached_files
 
 
 class DryRun:
@@ -65,6 +67,7 @@ class DryRun:
 
         self._add(Artifact, (record.digest for record in batch if isinstance(record, File | TakedownEntry)))
         self._add(Artifact, (file.digest for bundle in new for file in bundle.artifacts))
+        self._add_attached_files(records_of(AttachedEntry, batch))
         check_new_runs(new, self._absent)
         for entry in records_of(SignedResultEntry, batch):
             try:
@@ -84,8 +87,17 @@ class DryRun:
             if operation_digest in absent:
                 raise RecordError(entries.missing_operation(operation_digest, entry.line))
 
+    def _add_attached_files(self, attached: list[AttachedEntry]) -> None:
+        if attached:
+            check_attached_files(attached, self._absent)
+            keys = (attachment_key(entry.manifest_digest, entry.role, entry.digest) for entry in attached)
+            self._remember("attached", dict.fromkeys(keys, ""))
+
+    def _is_coming(self, key: str) -> bool:
+        return bool(self._recall("run", [key]) or self._recall("attached", [key]))
+
     def _check_result(self, entry: SignedResultEntry) -> None:
-        result = check_result_row(row=entry.row, is_coming=lambda digest: bool(self._recall("run", [digest])))
+        result = check_result_row(row=entry.row, is_coming=self._is_coming)
         digest = text_digest(result.text)
         self._remember("job", {result.job: digest})
         first_digest = self._recall("job", [result.job])[result.job]

@@ -22,6 +22,7 @@ from reruns.signed_results import ResultRow, result_rows
 from runs.models import (
     Alias,
     Artifact,
+    AttachedFile,
     Attachment,
     Implementation,
     Operation,
@@ -31,6 +32,7 @@ from runs.models import (
     Source,
     Workload,
 )
+from runs.models.artifacts import provenance_of
 
 type Row = dict[str, Any]
 
@@ -79,7 +81,6 @@ def write_export(file: IO[bytes], *, compressed: bool) -> int:
 
 
 def _tables(counts: Counter[str]) -> list[tuple[str, Any]]:
-    artifact = {"fileName": "file_name", "mediaType": "media_type", "sizeBytes": "size", "removedAt": "removed_at"}
     implementation = {"projectId": "project", "license": "license"}
     return [
         ("export", [{"version": VERSION, "site": settings.SITE_URL, "exportedAt": timezone.now()}]),
@@ -89,7 +90,8 @@ def _tables(counts: Counter[str]) -> list[tuple[str, Any]]:
         ("operation_aliases", _rows(Alias, operationId="operation", alias="name")),
         ("workloads", _manifests(Workload, id="digest")),
         ("implementations", _manifests(Implementation, id="digest", slug="slug", **implementation)),
-        ("artifacts", _rows(Artifact, 10, contentDigest="digest", **artifact, text="text")),
+        ("artifacts", _artifacts()),
+        ("attached_files", _attached_files()),
         ("benchmark_runs", _runs()),
         ("signed_results", _signed_results()),
         # `counts` is complete by the time that this row is written.
@@ -120,6 +122,20 @@ def _sources() -> Iterator[Row]:
             "license": terms.license,
             "attribution": terms.attribution,
         }
+
+
+def _artifacts() -> Iterator[Row]:
+    columns = {"fileName": "file_name", "mediaType": "media_type", "sizeBytes": "size", "removedAt": "removed_at"}
+    terms = {"url": "origin_url", "license": "license", "notice": "notice"}
+    for row in _rows(Artifact, 10, contentDigest="digest", **columns, **terms, text="text"):
+        if provenance := provenance_of(row.pop("url"), row.pop("license"), row.pop("notice")):
+            row["provenance"] = provenance
+        yield row
+
+
+def _attached_files() -> Iterator[Row]:
+    columns = {"manifestDigest": "manifest_digest", "role": "role", "contentDigest": "artifact"}
+    return _rows(AttachedFile, **columns, attachedAt="attached_at", inUse="in_use")
 
 
 def _runs() -> Iterator[Row]:

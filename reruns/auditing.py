@@ -12,6 +12,7 @@ from kernelindex_kit.records.signed_result import RerunResult, parse_result
 from reruns.results import measured_bundle
 from runs.lookup import find_run
 from runs.models import Verdict
+from runs.publishing.attached_files import was_attached
 
 
 class _Check(NamedTuple):
@@ -35,6 +36,10 @@ def _problems(verdict: Verdict) -> list[str]:
         return ["has no signed result"]
     except (RecordError, orjson.JSONDecodeError) as error:
         return [f"has a bad signed result: {error}"]
+
+    for manifest_digest, role, digest in result.claim.attachments:
+        if not was_attached(manifest_digest, role, digest):
+            return [f"was reached with the {role} {digest}, which was never attached to its run"]
 
     checks = _checks_of_origin(verdict, result)
     # A verdict that an earlier version of the rules reached stands as it was reached.

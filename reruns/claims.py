@@ -1,23 +1,27 @@
 """A stored run as a claim for a runner, and the reasons why some runs cannot be one."""
 
-from collections.abc import Mapping
-
 from backplane.prepared import prepared
 from kernelindex_kit.policy.rerunnable import why_never_rerun
-from kernelindex_kit.policy.runnable import why_not_runnable
+from kernelindex_kit.policy.runnable import obstacles_to_running
 from kernelindex_kit.policy.sources import COMMUNITY, RERUNS
 from kernelindex_kit.policy.verdict import claimed_time
-from kernelindex_kit.records.conventions import workloads_digest
+from kernelindex_kit.records.bundle import named_files
 from kernelindex_kit.records.job import Claim
-from runs.models import Artifact, Run
+from runs.models import Artifact, AttachedFile, Run
 
 _held_artifact = prepared(lambda digest: Artifact.objects.held().filter(pk=digest).values_list("pk"))
+_attached = prepared(
+    lambda operation, workload, implementation: AttachedFile.objects.filter(
+        manifest_digest__in=[operation, workload, implementation], in_use=True
+    ).values_list("role", "artifact")
+)
 
 
 def claim_of(run: Run) -> Claim:
     """The run's manifests, with those of its files that the index holds."""
     group = run.group
-    named = _named_files(run)
+    attached = attached_files(run)
+    named = _named_files(run) | attached
     held = Artifact.objects.held().in_bulk(named.values())
     files = tuple(held[digest].as_file(role) for role, digest in named.items() if digest in held)
     return Claim(
@@ -28,6 +32,7 @@ def claim_of(run: Run) -> Claim:
         group.workload.manifest,
         run.implementation.manifest,
         files,
+        attached,
     )
 
 
@@ -41,9 +46,10 @@ def why_not_measurable(run: Run) -> str:
         return "This run claims no passing time that a rerun's samples could be compared with."
     operation = run.group.operation.manifest.spec
     workload = run.group.workload.manifest.spec
-    if reason := why_not_runnable(operation, workload, run.implementation.manifest.spec):
-        return reason
-    for role, digest in _named_files(run).items():
+    attached = attached_files(run)
+    if obstacles := obstacles_to_running(operation, workload, run.implementation.manifest.spec, attached):
+        return " ".join(obstacle.reason for obstacle in obstacles)
+    for role, digest in (_named_files(run) | attached).items():
         # The standing has answered for the source code, which saves a query.
         if digest != run.implementation.source_digest and not _held_artifact(digest):
             return f"The index does not hold this run's {role} file."
@@ -52,20 +58,26 @@ def why_not_measurable(run: Run) -> str:
 
 def is_trusted(run: Run) -> bool:
     """Whether its code may run without a moderator reading it first."""
-    return run.source.trusted and is_reference_vouched_for(run)
+    if not run.source.trusted or not is_reference_vouched_for(run) or attached_files(run):
+        return False
+    # A file with a provenance was fetched or supplied after its run, and such code is always a stranger's.
+    came_with_its_run = Artifact.objects.filter(origin_url="", license="", notice="", supplied_by=None)
+    return came_with_its_run.filter(pk=run.implementation.source_digest).exists()
 
 
 def is_reference_vouched_for(run: Run) -> bool:
-    """The reference defines what correct means, so one that only submitters have used needs a moderator."""
+    """The reference defines what correct means, so one that no imported record names needs a moderator."""
+    if not run.group.operation.reference_digest:
+        return False
     with_same_reference = Run.objects.filter(group__operation__reference_digest=run.group.operation.reference_digest)
     return with_same_reference.filter(submitter=None).exclude(source__in=(COMMUNITY, RERUNS)).exists()
 
 
-def _named_files(run: Run) -> Mapping[str, str]:
-    """The digest of each file that the run's manifests name, by its role."""
-    named = {
-        "source": run.implementation.source_digest,
-        "reference": run.group.operation.reference_digest,
-        "workloads": workloads_digest(run.group.workload.manifest.spec),
-    }
-    return {role: digest for role, digest in named.items() if digest}
+def attached_files(run: Run) -> dict[str, str]:
+    """The digest of each file that is attached to one of the run's manifests, by its role."""
+    return dict(_attached(run.group.operation_id, run.group.workload_id, run.implementation_id))
+
+
+def _named_files(run: Run) -> dict[str, str]:
+    group = run.group
+    return named_files(group.operation.manifest.spec, group.workload.manifest.spec, run.implementation.manifest.spec)

@@ -11,7 +11,7 @@ from kernelindex_kit.policy.sources import RERUNS
 from kernelindex_kit.policy.verdict import VERSION, judge
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.signed_result import RerunResult, parse_result
-from reruns.claims import is_trusted
+from reruns.claims import attached_files, is_trusted
 from reruns.leases import require_lease
 from reruns.models import Rerun, Runner, SignedResult, State
 from reruns.states import locked_in_state, set_state
@@ -37,6 +37,8 @@ def accept_result(*, document: Any) -> Rerun:
             require_lease(rerun, runner, result.nonce)
             if result.claim.run.digest != rerun.run.digest:
                 raise Refusal("This result is for another claim than the job's.")
+            if result.claim.attached != attached_files(rerun.run):
+                raise Refusal("This result was measured with other attached files than the job's.")
             if not (result.measurement["sandboxed"] or is_trusted(rerun.run)):
                 raise Refusal("Untrusted code must be measured in the sandbox.")
             if bundle := measured_bundle(result):

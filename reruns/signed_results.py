@@ -17,6 +17,7 @@ from reruns.results import measured_bundle, store_verdict
 from reruns.runners import set_revocation
 from runs.lookup import find_run, run_or_404
 from runs.models import Verdict
+from runs.publishing.attached_files import was_attached
 from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import refresh_groups
 
@@ -59,7 +60,7 @@ def result_rows() -> Iterator[ResultRow]:
 
 
 def check_result_row(*, row: Any, is_coming: Callable[[str], bool] = lambda digest: False) -> RerunResult:
-    """Raises the `RecordError` that importing it would. `is_coming` says which runs will be published by then."""
+    """Raises the `RecordError` that importing it would. `is_coming` says what will be published by then."""
     result = parse_result(validate(_ROW, row)["signed"])
 
     def require_run(relation: str, digest: str) -> None:
@@ -67,12 +68,23 @@ def check_result_row(*, row: Any, is_coming: Callable[[str], bool] = lambda dige
             raise RecordError(Problem(f"{relation} the run {digest}, which the index lacks", "signed"))
 
     require_run("is for", result.claim.run.digest)
+    # No manifest vouches for an attached file, so a runner's word alone cannot bring one in.
+    for manifest_digest, role, digest in result.claim.attachments:
+        if not (
+            is_coming(attachment_key(manifest_digest, role, digest)) or was_attached(manifest_digest, role, digest)
+        ):
+            raise RecordError(Problem(f"used the {role} {digest}, which was never attached to its run", "signed"))
     if Rerun.objects.filter(pk=result.job).exists():
         if not SignedResult.objects.filter(rerun__pk=result.job, text=result.text).exists():
             raise conflicting_job_error(result)
     elif bundle := measured_bundle(result):
         require_run("measured", bundle.run.digest)
     return result
+
+
+def attachment_key(manifest_digest: str, role: str, digest: str) -> str:
+    """What `is_coming` is asked about an attached file."""
+    return f"{manifest_digest} {role} {digest}"
 
 
 def conflicting_job_error(result: RerunResult) -> RecordError:

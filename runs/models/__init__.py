@@ -1,4 +1,4 @@
-from runs.models.artifacts import Artifact, Attachment
+from runs.models.artifacts import Artifact, AttachedFile, Attachment
 from runs.models.disputes import Dispute
 from runs.models.follows import Follow
 from runs.models.groups import Gpu, Group, Standing, Tally
@@ -10,6 +10,7 @@ from runs.models.verdicts import Verdict
 __all__ = [
     "Alias",
     "Artifact",
+    "AttachedFile",
     "Attachment",
     "Dispute",
     "Environment",

@@ -6,6 +6,7 @@ from kernelindex_kit.policy.sources import known_source
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.entries import (
     AliasEntry,
+    AttachedEntry,
     ImplementationEntry,
     LicenseEntry,
     ProjectEntry,
@@ -17,6 +18,7 @@ from kernelindex_kit.records.entries import (
 from runs.models import Environment, Protocol, Run, RunAlias
 from runs.publishing import entries, implementations, rows
 from runs.publishing.admission import IncomingRun, check_new_runs, held_runs, identify_runs
+from runs.publishing.attached_files import write_attached_files
 from runs.publishing.implementations import IncomingImplementation
 from runs.publishing.later_corrections import update_held_runs
 from runs.publishing.new_runs import insert_runs
@@ -47,6 +49,7 @@ class Batch:
         self._write_implementations(new)
         self._write_protocols_and_environments(new)
         self._write_files(new, held)
+        self.published.groups |= write_attached_files(records_of(AttachedEntry, self.records))
 
         check_new_runs([run.bundle for run in new], entries.absent)
         self._write_new_runs(new)
@@ -111,6 +114,8 @@ class Batch:
         for run in held:
             files += [file for file in run.bundle.artifacts if file.role in _NAMED_ROLES]
         added_digests = entries.write_files(files)
+        # Anyone can send a bundle, so what it says of a file's origin and licence is not taken.
+        entries.write_provenances(records_of(File, self.records))
         self.published.groups |= groups_resting_on(added_digests)
 
     def _write_new_runs(self, new: list[IncomingRun]) -> None:

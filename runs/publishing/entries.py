@@ -155,6 +155,14 @@ def write_files(files: Iterable[File]) -> list[str]:
     return [file.digest for file in new]
 
 
+def write_provenances(files: Iterable[File]) -> None:
+    """For files that are stored. The first provenance that a file is given stays."""
+    provenances = {file.digest: file.provenance for file in files if file.provenance}
+    lacking = Artifact.objects.filter(pk__among=provenances, origin_url="", license="", notice="")
+    digests = lacking.values_list("pk", flat=True) if provenances else ()
+    update(Artifact, [rows.provenance_row(digest, provenances[digest]) for digest in digests])
+
+
 def write_takedowns(entries: Iterable[TakedownEntry]) -> None:
     """A body that this index holds stays: only its own moderators can remove one."""
     new = not_yet_held(Artifact, entries, key=lambda entry: entry.digest)

@@ -8,7 +8,7 @@ from kernelindex_kit.policy import naming
 from kernelindex_kit.policy.comparison import correctness_key, primary_measurement
 from kernelindex_kit.policy.hardware import Card
 from kernelindex_kit.policy.sameness import BASELINE_SOURCES, native_source
-from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.artifact import File, Provenance
 from kernelindex_kit.records.bundle import Bundle, logs_digest, reference_digest, samples_digest, source_digest
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.entries import ImplementationEntry, OperationEntry, ProjectEntry
@@ -139,6 +139,12 @@ def artifact_row(file: File) -> Row:
         "size": file.size,
         "text": file.text,
     }
+
+
+def provenance_row(digest: str, provenance: Provenance) -> Row:
+    """Only a web address is kept, since pages link to it."""
+    url = provenance["url"] if provenance["url"].startswith(("https://", "http://")) else ""
+    return {"digest": digest, "origin_url": url, "license": provenance["license"], "notice": provenance["notice"]}
 
 
 def card_row(card: Card) -> Row:

@@ -39,7 +39,8 @@ def make_measurement(subject, ns=5_000_000, *, gpu=GPU, check="passed", size=102
         "check": {"outcome": check, "reason": "" if passed else "The output differs.", "checkedCalls": 3},
         "cases": [case],
         "busyShare": 0.99,
-        "referenceDigest": reference_digest(subject.operation.spec),
+        "referenceDigest": getattr(subject, "attached", {}).get("reference")
+        or reference_digest(subject.operation.spec),
         "sourceDigest": source_digest(subject.implementation.spec),
         "protocol": {"harness": {"name": "test"}, "measurement": {"timer": "cuda_events", "primaryStatistic": "mean"}},
         "environment": {"hardware": hardware_named(gpu), "software": software or {}},

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from kernelindex_kit.importers.catalog_rows import (
     AliasRow,
     ArtifactRow,
+    AttachedRow,
     ExportLine,
     ImplementationRow,
     LicenseRow,
@@ -27,6 +28,7 @@ from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle, History
 from kernelindex_kit.records.entries import (
     AliasEntry,
+    AttachedEntry,
     ImplementationEntry,
     LicenseEntry,
     OperationEntry,
@@ -66,6 +68,7 @@ _ALIAS = TypeAdapter(AliasRow)
 _IMPLEMENTATION = TypeAdapter(ImplementationRow)
 _ARTIFACT = TypeAdapter(ArtifactRow)
 _LICENSE = TypeAdapter(LicenseRow)
+_ATTACHED = TypeAdapter(AttachedRow)
 _RUN = TypeAdapter(RunRow)
 
 
@@ -153,6 +156,11 @@ class _Catalog:
             case "artifacts" if row.get("license"):
                 row = validate(_LICENSE, row, "row")
                 return LicenseEntry(row["contentDigest"], row["license"])
+            case "attached_files":
+                row = validate(_ATTACHED, row, "row")
+                return AttachedEntry(
+                    row["manifestDigest"], row["role"], row["contentDigest"], row["attachedAt"], row["inUse"], line
+                )
             case "signed_results":
                 return SignedResultEntry(row, line)
             case "benchmark_runs":
@@ -221,7 +229,7 @@ def _artifact(row: ArtifactRow) -> File | TakedownEntry:
         return TakedownEntry(
             row["contentDigest"], row["fileName"], row["mediaType"], row["sizeBytes"], row["removedAt"]
         )
-    file = File.of("", row["fileName"], row["mediaType"], row["text"])
+    file = File.of("", row["fileName"], row["mediaType"], row["text"], row.get("provenance"))
     if file.digest != row["contentDigest"]:
         raise RecordError(Problem(f"does not match the text, which is {file.digest}", "row.contentDigest"))
     return file

@@ -5,6 +5,8 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
+from kernelindex_kit.records.artifact import Provenance
+from kernelindex_kit.records.attached import AttachedRole
 from kernelindex_kit.records.values import NAME, NO_NUL, Digest, Name, Size, Slug, Text100, Text200, Text2000, Token
 
 
@@ -67,6 +69,15 @@ class ArtifactRow(TypedDict):
     sizeBytes: Size
     text: Annotated[str, StringConstraints(pattern=NO_NUL)]
     removedAt: AwareDatetime | None
+    provenance: NotRequired[Provenance]
+
+
+class AttachedRow(TypedDict):
+    manifestDigest: Digest
+    role: AttachedRole
+    contentDigest: Digest
+    attachedAt: AwareDatetime
+    inUse: bool
 
 
 class _Attachment(TypedDict):

@@ -14,17 +14,20 @@ from kernelindex_kit.records.measurement import Case, Measurement
 
 
 def differences_from_claim(
-    measurement: Measurement, operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision
+    measurement: Measurement,
+    operation: OperationSpec,
+    workload: WorkloadSpec,
+    implementation: ImplementationRevision,
+    attached_reference: str = "",
 ) -> list[str]:
     """Each way in which what ran is not what the manifests describe, as a sentence."""
-    return _other_code(measurement, operation, implementation) + _other_cases(measurement, operation, workload)
+    reference = reference_digest(operation) or attached_reference
+    return _other_code(measurement, reference, implementation) + _other_cases(measurement, operation, workload)
 
 
-def _other_code(
-    measurement: Measurement, operation: OperationSpec, implementation: ImplementationRevision
-) -> list[str]:
+def _other_code(measurement: Measurement, reference: str, implementation: ImplementationRevision) -> list[str]:
     digests = [
-        ("reference", measurement["referenceDigest"], reference_digest(operation)),
+        ("reference", measurement["referenceDigest"], reference),
         ("source", measurement["sourceDigest"], source_digest(implementation)),
     ]
     return [f"The {role} that ran is {ran}, not {claimed}." for role, ran, claimed in digests if ran != claimed]

@@ -70,7 +70,9 @@ def why_unmatchable(hardware: Hardware) -> str:
 
 def judge(claim: Claim, measurement: Measurement) -> Judgement:
     workload = claim.workload.spec
-    mismatches = differences_from_claim(measurement, claim.operation.spec, workload, claim.implementation.spec)
+    mismatches = differences_from_claim(
+        measurement, claim.operation.spec, workload, claim.implementation.spec, claim.attached.get("reference", "")
+    )
     if mismatches:
         reason = " ".join(["Something else ran than was claimed.", *mismatches[:10]])
         return Judgement(Outcome.INCONCLUSIVE, reason, mismatched=True)

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import StringConstraints, TypeAdapter, with_config
 
-from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.artifact import File, Provenance
 from kernelindex_kit.records.conventions import workloads_digest
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
@@ -168,6 +168,7 @@ class _FileDocument(TypedDict):
     mediaType: Text100
     digest: Digest
     text: Annotated[str, StringConstraints(pattern=NO_NUL)]
+    provenance: NotRequired[Provenance]
 
 
 @with_config(STRICT)
@@ -204,7 +205,7 @@ def parse_bundle(document: Any, *, line: int | None = None) -> Bundle:
 
     files = []
     for index, given in enumerate(checked.get("artifacts", [])):
-        file = File.of(given["role"], given["fileName"], given["mediaType"], given["text"])
+        file = File.of(given["role"], given["fileName"], given["mediaType"], given["text"], given.get("provenance"))
         if file.digest != given["digest"]:
             problems.append(Problem(f"does not match the text, which is {file.digest}", f"artifacts[{index}].digest"))
         files.append(file)
@@ -215,10 +216,13 @@ def parse_bundle(document: Any, *, line: int | None = None) -> Bundle:
 
 
 def _file_document(file: File) -> _FileDocument:
-    return {
+    document: _FileDocument = {
         "role": file.role,
         "fileName": file.file_name,
         "mediaType": file.media_type,
         "digest": file.digest,
         "text": file.text,
     }
+    if file.provenance:
+        document["provenance"] = file.provenance
+    return document

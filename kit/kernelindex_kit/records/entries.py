@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.attached import AttachedRole
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
@@ -69,6 +70,19 @@ class LicenseEntry:
 
 
 @dataclass(frozen=True, slots=True)
+class AttachedEntry:
+    """Attaches a file to an operation, a workload or an implementation. The file itself is a record before this one."""
+
+    manifest_digest: str
+    role: AttachedRole
+    digest: str
+    attached_at: datetime
+    # False for one that has been replaced, which is kept for the verdicts that were reached with it.
+    in_use: bool = True
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class TakedownEntry:
     """What is left of an artifact that was taken down."""
 
@@ -98,6 +112,7 @@ Record = (
     | WorkloadEntry
     | ImplementationEntry
     | LicenseEntry
+    | AttachedEntry
     | TakedownEntry
     | SignedResultEntry
 )

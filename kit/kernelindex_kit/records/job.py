@@ -1,15 +1,16 @@
 """What the index hands a runner: a claim to measure again, with its code."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 import orjson
 from pydantic import StringConstraints, TypeAdapter, with_config
 
 from kernelindex_kit.records.artifact import File
-from kernelindex_kit.records.bundle import Bundle, parse_bundle
+from kernelindex_kit.records.attached import AttachedRole, manifests_by_role
+from kernelindex_kit.records.bundle import Bundle, parse_bundle, reference_digest
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
@@ -19,6 +20,7 @@ from kernelindex_kit.records.kinds.run import BenchmarkRun
 from kernelindex_kit.records.kinds.workload import WorkloadSpec
 from kernelindex_kit.records.manifest import Manifest
 from kernelindex_kit.records.validation import STRICT, validate
+from kernelindex_kit.records.values import Digest
 
 # The name of the Celery task that wakes a runner.
 RUN_JOB = "runner.run_job"
@@ -42,6 +44,16 @@ class Claim:
     workload: Manifest[WorkloadSpec]
     implementation: Manifest[ImplementationRevision]
     files: tuple[File, ...] = ()
+    # The digest of each file that the index attached, by its role. The run's digest does not vouch for these.
+    attached: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def attachments(self) -> list[tuple[str, str, str]]:
+        """For each attached file: the digest of the manifest that it is attached to, its role, and its own digest."""
+        manifests = manifests_by_role(
+            operation=self.operation.digest, workload=self.workload.digest, implementation=self.implementation.digest
+        )
+        return [(manifests[role], role, digest) for role, digest in self.attached.items()]
 
     @property
     def document(self) -> dict[str, Any]:
@@ -54,13 +66,26 @@ class Claim:
             implementation=self.implementation,
             artifacts=self.files,
         )
-        return bundle.document
+        document = bundle.document
+        if self.attached:
+            document["attached"] = dict(self.attached)
+        return document
+
+
+class _BeyondTheBundle(TypedDict):
+    attached: NotRequired[dict[AttachedRole, Digest]]
+
+
+_BEYOND_THE_BUNDLE = TypeAdapter(_BeyondTheBundle)
 
 
 def parse_claim(document: Any) -> Claim:
-    bundle = parse_bundle(document)
+    attached: Mapping[Any, str] = validate(_BEYOND_THE_BUNDLE, document, "claim").get("attached", {})
+    bundle = parse_bundle({key: value for key, value in document.items() if key != "attached"})
     if not (bundle.operation and bundle.workload and bundle.implementation):
         raise RecordError(Problem("must hold its operation, workload and implementation", "claim"))
+    if "reference" in attached and reference_digest(bundle.operation.spec):
+        raise RecordError(Problem("cannot replace the reference that the operation names", "claim.attached.reference"))
     return Claim(
         run=bundle.run,
         protocol=bundle.protocol,
@@ -69,6 +94,7 @@ def parse_claim(document: Any) -> Claim:
         workload=bundle.workload,
         implementation=bundle.implementation,
         files=bundle.artifacts,
+        attached=attached,
     )
 
 

@@ -34,7 +34,7 @@ def task_of(
         workload=claim.workload,
         implementation=claim.implementation,
         texts={file.digest: file.text for file in claim.files},
-        attached={file.role: file.digest for file in claim.files},
+        attached=claim.attached,
         trusted=trusted,
         sandbox=sandbox,
         hidden=hidden,

@@ -83,6 +83,8 @@ def _say_origin(claim: Claim, reply: dict[str, Any], *, show_code: bool) -> None
         say(f"  origin: {origin['url']}")
     for file in claim.files:
         say(f"  {file.role}: {file.file_name}, {file.size:,} bytes, {file.digest}")
+        if file.provenance:
+            say(*(f"    {line}" for line in file.provenance.values() if line))
     if show_code:
         for text in dict.fromkeys(file.text for file in claim.files):
             say("", text.replace("\r\n", "\n"))

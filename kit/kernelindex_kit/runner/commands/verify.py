@@ -23,5 +23,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.public_key:
         say("Anyone can make a key: compare this one with the index's list of runners, or pass --public-key.")
     say(f"Job {result.job}, measured {result.measurement['observedAt']}", f"Claim {result.claim.run.digest}")
+    for role, digest in result.claim.attached.items():
+        say(f"{role.capitalize()} {digest}, which the index attached: the claim's own manifests name none.")
     say_verdict(result.claim, result.measurement, judge(result.claim, result.measurement))
     return 0
