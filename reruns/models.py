@@ -1,6 +1,6 @@
 from dataclasses import replace
 from datetime import timedelta
-from uuid import uuid7
+from uuid import uuid4, uuid7
 
 from django.conf import settings
 from django.db import models
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from backplane.links import url_for
-from backplane.shown_on import EVERY_PAGE, CachedPages
+from backplane.shown_on import EVERY_PAGE, NO_CACHED_PAGE, CachedPages
 from backplane.stamps import CATALOG
 from runs.models import Gpu, Run, Verdict
 from runs.models.runs import PAGES_OF_ITS_RUN
@@ -26,7 +26,7 @@ class RunnerQuerySet(models.QuerySet["Runner"]):
         return self.trusted().filter(hardware=hardware, paused=False)
 
     def online(self) -> RunnerQuerySet:
-        return self.trusted().filter(paused=False, seen_at__gt=timezone.now() - LEASE)
+        return self.trusted().filter(paused=False, standing_by=False, seen_at__gt=timezone.now() - LEASE)
 
     def idle(self) -> RunnerQuerySet:
         busy = Rerun.objects.filter(state=State.RUNNING).values("runner")
@@ -38,6 +38,9 @@ class Runner(models.Model):
 
     name = models.CharField(max_length=100)
     operator = models.CharField(max_length=100, help_text="Who controls the machine. Replicated needs two operators.")
+    # The operator's name with the capitals that an admin gave it. Only `operator` tells operators apart.
+    operator_as_typed = models.CharField(max_length=100, blank=True)
+    homepage = models.URLField(blank=True, help_text="The operator's, which their page links to.")
     public_key = models.CharField(max_length=64, unique=True)
     hardware = models.CharField(
         max_length=200, blank=True, help_text="Its hardware class. Leave it empty to trust another index's runner."
@@ -47,9 +50,13 @@ class Runner(models.Model):
     registered_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
     seen_at = models.DateTimeField(null=True, blank=True)
+    # When it last asked for a job over HTTP. Null for one that listens to the broker.
+    polled_at = models.DateTimeField(null=True, blank=True)
+    # Its owner is using the card, so it takes no job.
+    standing_by = models.BooleanField(default=False)
 
     objects = RunnerQuerySet.as_manager()
-    shown_on = CachedPages(CATALOG, except_columns=("seen_at", "paused", "keep_busy"))
+    shown_on = CachedPages(CATALOG, except_columns=("seen_at", "polled_at", "standing_by", "paused", "keep_busy"))
 
     def __str__(self) -> str:
         return self.name
@@ -59,18 +66,66 @@ class Runner(models.Model):
         return bool(self.registered_at and not self.revoked_at)
 
     @property
+    def credit(self) -> str:
+        """Its operator's name, as pages show it."""
+        return self.operator_as_typed or self.operator
+
+    @property
+    def operator_url(self) -> str:
+        """Empty for a runner that is known only from an import, whose operator could have any name."""
+        return url_for("operator", self.operator) if self.registered_at else ""
+
+    @property
     def status(self) -> str:
         if not self.trusted:
             return "revoked" if self.revoked_at else "not registered here"
         if self.paused:
             return "paused"
         if self.seen_at and self.seen_at > timezone.now() - LEASE:
-            return "online"
+            return "standing by" if self.standing_by else "online"
         return "offline"
 
     @property
     def is_online(self) -> bool:
         return self.status == "online"
+
+
+class Invitation(models.Model):
+    """Lets one machine register itself as a runner of the operator that an admin has named."""
+
+    # Random, because it is the address of the invitation's page.
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    # Of its secret, which only the link holds.
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    operator = models.CharField(max_length=100)
+    homepage = models.URLField(blank=True)
+    keep_busy = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    # The machine that used it.
+    runner = models.OneToOneField(Runner, models.PROTECT, null=True, blank=True, related_name="invitation")
+
+    shown_on = NO_CACHED_PAGE
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(runner=None) | Q(revoked_at=None), name="not_both_used_and_revoked"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Invitation for {self.operator}"
+
+    def get_absolute_url(self) -> str:
+        return url_for("invitation", self.id)
+
+    @property
+    def status(self) -> str:
+        if self.runner_id:
+            return "used"
+        if self.revoked_at:
+            return "revoked"
+        return "open" if self.expires_at > timezone.now() else "expired"
 
 
 class State(models.TextChoices):
