@@ -82,9 +82,13 @@ class Candidate:
         self._write_inputs(arguments)
         return max(int(self._ask("busy_time", usual_ns=usual_ns)), 0)
 
+    def describe(self, call: Call) -> list[Any]:
+        """The shape and dtype of each output of the last call, in the candidate's own word."""
+        return list(self._ask("describe"))
+
     def outputs(self, call: Call, like: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         """The outputs of the last call, copied to where the candidate cannot reach them."""
-        self._require_alike(self._ask("describe"), like)
+        self._require_alike(self.describe(call), like)
         outputs = [torch.empty_like(expected, memory_format=torch.contiguous_format) for expected in like]
         window = self._shared.window
         for index, output in enumerate(outputs):

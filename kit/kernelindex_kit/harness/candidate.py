@@ -15,6 +15,8 @@ import torch
 
 from kernelindex_kit.harness.devices import open_device
 from kernelindex_kit.harness.findings import is_trouble, summary
+from kernelindex_kit.harness.gpumode.loading import load_submission
+from kernelindex_kit.harness.gpumode.packing import unpack
 from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.loading import adopt_weights, build_model, load_kernel, load_reference, seed_everything
 from kernelindex_kit.harness.messages import LONGEST_MESSAGE
@@ -41,6 +43,7 @@ class CandidateServer:
         self._device = open_device(job["device"], job["threads"])
         self._signature: Signature | None = None
         self._passes_destinations = False
+        self._passes_data = False
 
     def share(self, layouts: list[Layout], descriptor: int, size: int) -> None:
         self._shared = Shared(self._device, layouts, descriptor, size)
@@ -63,6 +66,10 @@ class CandidateServer:
         if "torch._dynamo" in sys.modules:
             # Having seen another case's shapes, it would compile this one for shapes in general.
             torch.compiler.reset()
+        if self._job["is_gpumode"]:
+            self._kernel = self._submission
+            self._passes_data = True
+            return True
         if not self._job["is_module"]:
             self._kernel = getattr(self._kernel_module, entry["symbol"])
             self._signature = Signature(self._job, self._job["cases"][case])
@@ -88,6 +95,8 @@ class CandidateServer:
         self._handed: list[torch.Tensor] = []
         tensors = iter(self._shared.inputs)
         self._arguments = [argument[0] if argument else next(tensors).detach() for argument in arguments]
+        if self._passes_data:
+            self._arguments = [unpack(self._arguments)]
         self._destinations: list[torch.Tensor] = []
         if self._signature and self._passes_destinations:
             self._destinations = self._signature.destinations(self._device.torch_device)
@@ -120,6 +129,10 @@ class CandidateServer:
 
     def _call(self) -> None:
         self._result = self._kernel(*self._arguments, *self._destinations)
+
+    @cached_property
+    def _submission(self) -> Callable[..., Any]:
+        return load_submission(self._job, self._device.torch_device)
 
     @cached_property
     def _problem(self) -> Any:

@@ -56,6 +56,9 @@ class Checker:
             accepts = self._second_opinion(call, standard, outputs, candidate.calls_since_build)
         if not self.met_randomness:
             self._note_errors(standard, outputs)
+        self._try_short_cuts(accepts, call, outputs)
+
+    def _try_short_cuts(self, accepts: Test, call: Call, outputs: Outputs) -> None:
         if self._previous:
             for name in list(self.short_cuts):
                 if not any(map(accepts, self._outputs_of_short_cut(name, call))):

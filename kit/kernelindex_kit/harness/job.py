@@ -3,10 +3,12 @@
 import json
 from typing import Any, TypedDict
 
+from kernelindex_kit.harness.gpumode.cases import lines_to_run
 from kernelindex_kit.harness.machine import device_name, thread_count
 from kernelindex_kit.harness.task import RunnerTrouble, Task
 from kernelindex_kit.importers.definition import Definition
 from kernelindex_kit.policy.casting import cast_precision
+from kernelindex_kit.policy.kernelbot import is_task_workload
 from kernelindex_kit.policy.runnable import GENERATORS, is_module, obstacles_to_running
 from kernelindex_kit.records.bundle import named_files
 from kernelindex_kit.records.digests import text_digest
@@ -35,6 +37,8 @@ class JobCase(TypedDict):
 
 class Job(TypedDict):
     is_module: bool
+    # The reference is a GPU MODE task, and the code is a submission to it.
+    is_gpumode: bool
     reference: str
     # The kernel's source code: one Python file, or a solution's JSON.
     code: str
@@ -56,14 +60,17 @@ def job_of(task: Task) -> Job:
         raise RunnerTrouble(" ".join(obstacle.reason for obstacle in obstacles))
     digests = {**task.attached, **named_files(task.operation.spec, task.workload.spec, implementation)}
     reference = _text(task, digests["reference"])
+    is_gpumode = is_task_workload(task.workload.spec) and not is_module(implementation)
+    cases_of = _gpumode_cases if is_gpumode else _definition_cases
     return {
         "is_module": is_module(implementation),
+        "is_gpumode": is_gpumode,
         "reference": reference,
         "code": _text(task, digests["source"]),
         "code_is_solution": implementation["source"].get("fileName", "").endswith(".json"),
         "entry": implementation["callable"],
         "precision": cast_precision(task.operation.spec, task.workload.spec),
-        "cases": [_module_case(task)] if is_module(implementation) else _definition_cases(task, reference),
+        "cases": [_module_case(task)] if is_module(implementation) else cases_of(task, reference),
         "device": device_name(task.machine),
         "threads": thread_count(task.machine),
         "samples": task.samples,
@@ -88,6 +95,14 @@ def _module_case(task: Task) -> JobCase:
             "required_matched_ratio": stated.get("requiredMatchedRatio", 1),
         }
     return {"id": "", "sizes": {}, "inputs": {}, "tolerance": tolerance}
+
+
+def _gpumode_cases(task: Task, reference: str) -> list[JobCase]:
+    try:
+        lines = lines_to_run(reference, task.workload.spec)
+    except RecordError as error:
+        raise RunnerTrouble(str(error)) from None
+    return [{"id": case_id, "sizes": {}, "inputs": line, "tolerance": {}} for case_id, line in lines]
 
 
 def _definition_cases(task: Task, reference: str) -> list[JobCase]:

@@ -20,6 +20,9 @@ from kernelindex_kit.harness.checking import Checker
 from kernelindex_kit.harness.clock import REHEARSALS, Clock
 from kernelindex_kit.harness.devices import Device, open_device
 from kernelindex_kit.harness.findings import Finding, Unrepeatable, summary, unproven
+from kernelindex_kit.harness.gpumode.checking import TaskChecker
+from kernelindex_kit.harness.gpumode.loading import load_task
+from kernelindex_kit.harness.gpumode.reference import TaskReference
 from kernelindex_kit.harness.job import WARM_UPS, Job, JobCase
 from kernelindex_kit.harness.loading import load_reference
 from kernelindex_kit.harness.references import (
@@ -32,6 +35,7 @@ from kernelindex_kit.harness.references import (
 from kernelindex_kit.harness.settling import unsettled_count
 from kernelindex_kit.harness.task import RunnerTrouble
 from kernelindex_kit.harness.tensors import dtype_name, tensors_in
+from kernelindex_kit.policy.kernelbot import REFERENCE_SYMBOL
 from kernelindex_kit.records import names
 from kernelindex_kit.records.measurement import Case, Check
 from kernelindex_kit.records.values import LARGEST
@@ -40,6 +44,7 @@ _CHECK_ONE_IN = 10
 _MOST_TRIES_PER_SAMPLE = 3
 _BUSY_CALLS = 5
 _STEADY_CALLS = 3
+_REFERENCE_SYMBOLS = ("Model.forward", REFERENCE_SYMBOL)
 
 Report = dict[str, Any]
 
@@ -49,7 +54,7 @@ class Judge:
         self._job = job
         self._device = device
         self._candidate = Candidate(channel, device)
-        self._is_reference = job["code"] == job["reference"] and job["entry"]["symbol"] == "Model.forward"
+        self._is_reference = job["code"] == job["reference"] and job["entry"].get("symbol") in _REFERENCE_SYMBOLS
         self._clock: Clock | None = None
         self._tally: Check = {"outcome": "passed", "reason": "", "checkedCalls": 0}
         self._cases: list[Case] = []
@@ -173,10 +178,15 @@ class Judge:
         return self._candidate.build(index, adopt=adopt, training=training)
 
     def _check_first(self, index: int, reference: Reference) -> Checker:
-        tolerance = self._job["cases"][index]["tolerance"]
-        checker = Checker(reference, tolerance, self._tally, is_reference=self._is_reference)
+        checker = self._checker(index, reference)
         self._check(checker, self._call(reference))
         return checker
+
+    def _checker(self, index: int, reference: Reference) -> Checker:
+        if isinstance(reference, TaskReference):
+            return TaskChecker(reference, self._tally, is_reference=self._is_reference)
+        tolerance = self._job["cases"][index]["tolerance"]
+        return Checker(reference, tolerance, self._tally, is_reference=self._is_reference)
 
     def _settled_samples(self, reference: Reference, checker: Checker, clock: Clock) -> list[int]:
         """Slow samples at the start count as warm-up and are made up for, until as many have gone as are wanted."""
@@ -237,11 +247,15 @@ class Judge:
     def _reference(self, case: JobCase) -> Reference:
         if self._job["is_module"]:
             return ModuleReference(self._code, self._device.torch_device)
+        if self._job["is_gpumode"]:
+            return TaskReference(self._code, self._device.torch_device, case)
         return DefinitionReference(self._code, self._device.torch_device, self._job, case)
 
     @cached_property
     def _code(self) -> Any:
         with blaming_the_reference():
+            if self._job["is_gpumode"]:
+                return load_task(self._job, self._device.torch_device)
             return load_reference(self._job)
 
     def _telemetry(self) -> dict[str, str]:

@@ -82,6 +82,11 @@ def adopt_weights(model: torch.nn.Module, reference: torch.nn.Module) -> bool:
 
 
 def _load(package: str, files: Mapping[str, str], entry: str) -> Any:
+    put_on_path(package, files)
+    return importlib.import_module(".".join([package, *PurePosixPath(entry).with_suffix("").parts]))
+
+
+def put_on_path(package: str, files: Mapping[str, str]) -> None:
     folder = Path(tempfile.mkdtemp(), package)
     for name, text in files.items():
         path = (folder / name).resolve()
@@ -91,4 +96,3 @@ def _load(package: str, files: Mapping[str, str], entry: str) -> Any:
         path.write_text(text, newline="")
     # A solution's files may import each other by either a relative or a plain name.
     sys.path[:0] = [str(folder.parent), str(folder)]
-    return importlib.import_module(".".join([package, *PurePosixPath(entry).with_suffix("").parts]))

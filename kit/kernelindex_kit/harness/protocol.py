@@ -2,6 +2,7 @@
 
 from kernelindex_kit.harness.job import WARM_UPS, Job
 from kernelindex_kit.importers.measurement import COMPARATOR
+from kernelindex_kit.policy import kernelbot
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 
 # Raise it with any change that could move a time or a check: runs under different versions are not compared.
@@ -13,6 +14,7 @@ _OUTLIER_POLICY = (
 
 
 def protocol_of(job: Job) -> BenchmarkProtocol:
+    comparator = kernelbot.COMPARATOR if job["is_gpumode"] else COMPARATOR
     return {
         "harness": {"name": "KernelIndex harness", "version": VERSION},
         "measurement": {
@@ -25,7 +27,7 @@ def protocol_of(job: Job) -> BenchmarkProtocol:
             "outlierPolicy": _OUTLIER_POLICY,
             "primaryStatistic": "mean",
         },
-        "correctness": {"reference": "The operation's reference, in a process of its own", "comparator": COMPARATOR},
+        "correctness": {"reference": "The operation's reference, in a process of its own", "comparator": comparator},
         "comparability": {
             "family": "kernelindex_harness",
             "notes": "Each call gets fresh secret inputs and a flushed cache. The outputs of timed calls are checked.",

@@ -50,28 +50,28 @@ def module_subject(
 ) -> Subject:
     """Call it again with the case that ran: the code of some problems does not show their inputs' shapes."""
     is_cast = precision in CAST_DTYPES
-    with _reading(problem) as text:
+    with reading(problem) as text:
         read = read_problem(text, problem.name, observed=_inputs_of(seen, is_cast) if seen else _NOT_YET_SEEN)
         workload = read.workload_in(precision)
         if is_cast and not cast_precision(read.operation.spec, workload.spec):
             raise RecordError(f"has no fp32 input, so its record could not show a cast to {precision}")
     code = read.baseline(COMPILED if compiled else EAGER)
     if candidate:
-        with _reading(candidate) as text:
+        with reading(candidate) as text:
             code = read.candidate(text, candidate.name)
     return Subject(read.operation, workload, code.implementation, code.files)
 
 
 def definition_subject(path: Path, solution: Path, workloads: Path, *, case: int | None = None) -> Subject:
     """A file of several workload lines is a suite, unless `case` picks one of them, counting from 1."""
-    with _reading(path) as text:
+    with reading(path) as text:
         definition = Definition(json.loads(text))
-    with _reading(solution) as text:
+    with reading(solution) as text:
         solved = read_solution(
             json.loads(text), definition.operation, sibling=lambda name: _text(solution.parent / name)
         )
     files = (solved.file, definition.file)
-    with _reading(workloads) as text:
+    with reading(workloads) as text:
         lines = [read_workload_line(json.loads(line)) for line in text.splitlines() if line.strip()]
         number = case or 1
         if not 0 < number <= len(lines):
@@ -98,7 +98,7 @@ def _text(path: Path) -> str:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[str]:
+def reading(path: Path) -> Iterator[str]:
     """Gives the file's text, and puts its name on whatever is wrong with it."""
     try:
         text = _text(path)

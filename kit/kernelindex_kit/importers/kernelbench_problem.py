@@ -70,7 +70,7 @@ class KernelBenchProblem:
     def candidate(self, text: str, file_name: str, *, label: str = "") -> ImplementationWithFiles:
         """A `ModelNew`. With no text it is known only by its label, which then keeps it apart from others."""
         label = label or file_name.removesuffix(".py")
-        entry: EntryPoint = {"language": _language_of(text), "symbol": "ModelNew.forward", "interface": EAGER}
+        entry: EntryPoint = {"language": language_of(text), "symbol": "ModelNew.forward", "interface": EAGER}
         files: tuple[File, ...]
         if text:
             code_file = File.of("source", file_name[-200:], PYTHON, text)
@@ -147,7 +147,7 @@ def _inputs_of(module: ProblemModule, observed: Sequence[Input]) -> list[Input]:
         return list(observed)
 
 
-def _language_of(code: str) -> str:
+def language_of(code: str) -> str:
     if not code:
         return "unknown"
     if "load_inline" in code:

@@ -6,6 +6,7 @@ from typing import Any, cast
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from kernelindex_kit.policy import kernelbot
 from kernelindex_kit.policy.hardware import card_of
 from kernelindex_kit.policy.statistics import aggregation_of, latency_of, statistic_of
 from kernelindex_kit.records.artifact import File
@@ -48,7 +49,8 @@ def bundle_of(
     }
     if measurement["check"]["checkedCalls"]:
         errors = {name: value for name, value in measurement["check"].items() if name.startswith("maximum")}
-        run["correctness"] = cast(Correctness, {"comparator": COMPARATOR, **errors})
+        comparator = kernelbot.COMPARATOR if kernelbot.is_task_workload(workload.spec) else COMPARATOR
+        run["correctness"] = cast(Correctness, {"comparator": comparator, **errors})
     if is_timed(measurement):
         samples = _samples_file(measurement)
         artifacts.append(samples)

@@ -6,6 +6,8 @@ from kernelindex_kit.records.kinds.workload import SuiteCase, WorkloadSpec, Work
 
 # A workload with this comparator is checked by its task's own `check_implementation`.
 COMPARATOR = "kernelbot_eval"
+SUBMISSION_SYMBOL = "custom_kernel"
+REFERENCE_SYMBOL = "ref_kernel"
 
 
 def is_task_workload(workload: WorkloadSpec) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import cast
 
 from kernelindex_kit.policy.casting import cast_precision
+from kernelindex_kit.policy.kernelbot import is_task_workload, scored_cases
 from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
-from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec, WorkloadSuite
+from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec
 from kernelindex_kit.records.measurement import Case, Measurement
 
 
@@ -35,7 +36,7 @@ def _other_code(measurement: Measurement, reference: str, implementation: Implem
 
 def _other_cases(measurement: Measurement, operation: OperationSpec, workload: WorkloadSpec) -> list[str]:
     cases = measurement["cases"]
-    suite_cases = cast(WorkloadSuite, workload).get("cases")
+    suite_cases = scored_cases(workload)
     expected = len(suite_cases) if suite_cases else 1
     # A measurement that fails stops early, so it may have fewer.
     lacks_cases = len(cases) < expected and measurement["status"] == "passed"
@@ -46,6 +47,12 @@ def _other_cases(measurement: Measurement, operation: OperationSpec, workload: W
     if suite_cases:
         for case, suite_case in zip(cases, suite_cases, strict=False):
             found += _other_values(case, suite_case["axes"])
+            # Two cases of a GPU MODE task can have the same axes.
+            if is_task_workload(workload) and case["id"] != suite_case["externalId"]:
+                found.append(f"The case “{case['id']}” ran, not “{suite_case['externalId']}”.")
+    elif cases and is_task_workload(workload):
+        # The axes are all that the task makes its inputs from. The public export lists only some of its tensors.
+        found += _other_values(cases[0], cast(WorkloadCase, workload)["axes"])
     elif cases:
         claimed = cast(WorkloadCase, workload)
         positions = {argument["name"]: position for position, argument in enumerate(operation["inputs"], 1)}

@@ -5,6 +5,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from kernelindex_kit.policy.casting import cast_precision, changed_dtypes
+from kernelindex_kit.policy.kernelbot import (
+    REFERENCE_SYMBOL,
+    SUBMISSION_SYMBOL,
+    is_scored_by_last_case,
+    is_task_workload,
+)
 from kernelindex_kit.policy.statistics import STATISTICS, aggregation_of
 from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.conventions import workloads_digest
@@ -67,6 +73,8 @@ def obstacles_to_running(
         obstacles.append(Obstacle(ObstacleKind.REFERENCE, reason))
     if is_module(implementation):
         obstacles += _module_obstacles(operation, workload, implementation["callable"])
+    elif is_task_workload(workload):
+        obstacles += _task_obstacles(workload, implementation["callable"])
     else:
         obstacles += _function_obstacles(implementation)
         obstacles += _suite_obstacles(workload) if "cases" in workload else _case_obstacles(workload)
@@ -87,6 +95,13 @@ def _module_obstacles(operation: OperationSpec, workload: WorkloadSpec, entry: E
     if (changed := changed_dtypes(operation, workload)) and not cast_precision(operation, workload):
         reason = f"It was cast to {' and '.join(sorted(changed))}, and the harness casts only to fp16 or to bf16."
         yield Obstacle(ObstacleKind.WORKLOAD, reason)
+
+
+def _task_obstacles(workload: WorkloadSpec, entry: EntryPoint) -> Iterator[Obstacle]:
+    if entry.get("symbol", SUBMISSION_SYMBOL) not in (SUBMISSION_SYMBOL, REFERENCE_SYMBOL):
+        yield Obstacle(ObstacleKind.INTERFACE, f"A submission to a GPU MODE task is called as {SUBMISSION_SYMBOL}.")
+    if aggregation_of(workload) not in STATISTICS and not is_scored_by_last_case(workload):
+        yield Obstacle(ObstacleKind.WORKLOAD, "The suite does not say how its cases make one figure.")
 
 
 def _function_obstacles(implementation: ImplementationRevision) -> Iterator[Obstacle]:

@@ -6,6 +6,7 @@ from functools import partial
 from statistics import fmean, geometric_mean, median, stdev
 from typing import cast
 
+from kernelindex_kit.policy.kernelbot import is_scored_by_last_case
 from kernelindex_kit.records.kinds.run import Latency
 from kernelindex_kit.records.kinds.workload import WorkloadSpec, WorkloadSuite
 from kernelindex_kit.records.measurement import Measurement
@@ -80,6 +81,10 @@ def statistic_of_cases(cases: Sequence[Samples], statistic: str, workload: Workl
     A suite aggregates that statistic of each case. Where the name is the aggregation itself, each case gives its mean.
     """
     aggregation = aggregation_of(workload)
+    if is_scored_by_last_case(workload):
+        cases = cases[-1:]
+        statistic = "mean" if statistic == aggregation else statistic
+        aggregation = "mean"
     # FlashInfer-Bench's and SOL-ExecBench's traces name no statistic, and both tools report the median.
     if statistic == "unspecified":
         statistic = "median"

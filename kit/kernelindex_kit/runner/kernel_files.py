@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelindex_kit.harness import Batch
+from kernelindex_kit.harness.gpumode.subject import task_subject
 from kernelindex_kit.harness.subjects import Subject, definition_subject, module_subject
 from kernelindex_kit.importers.measurement import bundle_of
 from kernelindex_kit.records.bundle import Bundle
@@ -15,9 +16,9 @@ from kernelindex_kit.records.measurement import Case, Measurement
 
 @dataclass(frozen=True, slots=True)
 class KernelFiles:
-    # A KernelBench problem, or a definition.
+    # A KernelBench problem, a definition, or the task.yml of a GPU MODE task.
     problem: Path
-    # A file with a ModelNew, or a solution. Without one, the problem's own Model is measured.
+    # A file with a ModelNew, a solution or a submission. Without one, the reference itself is measured.
     candidate: Path | None = None
     workloads: Path | None = None
     case: int | None = None
@@ -25,6 +26,12 @@ class KernelFiles:
     author: str | None = None
     # What a KernelBench problem is cast to. With fp32 it runs as it is written.
     precision: str = "fp32"
+    # Measure a GPU MODE task at the sizes of its tests, and not of its benchmarks.
+    tests: bool = False
+
+    @property
+    def is_task(self) -> bool:
+        return self.problem.suffix.lower() in (".yml", ".yaml")
 
     def subject(self, seen: Case | None = None) -> Subject:
         """`seen` is a case that has run, and gives the shapes that the problem's code does not show."""
@@ -44,6 +51,12 @@ class KernelFiles:
         return bundle, measurement
 
     def _read(self, seen: Case | None) -> Subject:
+        if self.is_task:
+            if self.workloads or self.compiled or self.precision != "fp32":
+                raise RecordError("--workloads, --compile and --precision do not go with a GPU MODE task.")
+            return task_subject(self.problem, self.candidate, case=self.case, tests=self.tests)
+        if self.tests:
+            raise RecordError("--tests goes with a GPU MODE task.")
         if self.problem.suffix.lower() != ".json":
             if self.workloads or self.case:
                 raise RecordError("--workloads and --case go with a definition. A problem has its own sizes.")

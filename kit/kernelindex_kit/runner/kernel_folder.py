@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kernelindex_kit.importers.gpumode_task import TASK_FILE
 from kernelindex_kit.importers.tree import FileTree
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.runner.kernel_files import KernelFiles
 
 _GENERATED_KERNEL = re.compile(r"level_(?P<level>[0-9]+)_problem_(?P<number>[0-9]+)_sample_[0-9]+_kernel\.py")
 _DEFINES_KERNEL = re.compile(r"^(class ModelNew\b|ModelNew *=)", re.MULTILINE)
+_DEFINES_SUBMISSION = re.compile(r"^(def custom_kernel\b|custom_kernel *=)", re.MULTILINE)
 _DEFINES_MODEL = re.compile(r"^class Model\b", re.MULTILINE)
 _DEFINES_INPUTS = re.compile(r"^def get_inputs\b", re.MULTILINE)
 
@@ -34,6 +36,8 @@ class KernelFolder:
         self._kernels: list[Path] = []
         self._definitions: defaultdict[str, list[Path]] = defaultdict(list)
         self._solutions: dict[Path, str] = {}
+        self._tasks: list[Path] = []
+        self._submissions: list[Path] = []
         self._unreadable: dict[Path, RecordError] = {}
         for path in self._tree.paths:
             if not self._tree.on_disk(path):
@@ -44,12 +48,14 @@ class KernelFolder:
                 self._unreadable[path] = RecordError(f"{path}: {error}")
 
     def contents(self) -> list[Found]:
-        """Every problem's own Model, every kernel and every solution, in the order of their names."""
+        """Every reference, kernel, solution and submission, in the order of their names."""
         found = [Found(self._name(path), error) for path, error in self._unreadable.items()]
         for problem in self._problems:
             # A file that holds both a problem and a kernel gives two bundles.
             name = self._name(problem, ".reference" if problem in self._kernels else "")
             found.append(Found(name, KernelFiles(problem)))
+        found += [Found(self._name(task), KernelFiles(task)) for task in self._tasks]
+        found += [Found(self._name(path), _submission_files(path)) for path in self._submissions]
         for path in [*self._kernels, *self._solutions]:
             try:
                 files = self._solution_files(path) if path in self._solutions else self._kernel_files(path)
@@ -68,6 +74,10 @@ class KernelFolder:
                 self._problems.append(path)
             if _DEFINES_KERNEL.search(code):
                 self._kernels.append(path)
+            elif _DEFINES_SUBMISSION.search(code) and not path.name.startswith("template"):
+                self._submissions.append(path)
+        elif path.name == TASK_FILE:
+            self._tasks.append(path)
         elif path.suffix.lower() == ".json":
             match self._document(path):
                 case {"name": str(name), "axes": _, "reference": _}:
@@ -115,3 +125,11 @@ class KernelFolder:
             if path.name == f"{name}.jsonl" and "workloads" in self._name(path).parts:
                 return KernelFiles(definition, solution, workloads=path)
         return KernelFiles(definition, solution)
+
+
+def _submission_files(submission: Path) -> KernelFiles | RecordError:
+    """It solves the task in the nearest folder around it that has one."""
+    for folder in submission.parents:
+        if (folder / TASK_FILE).is_file():
+            return KernelFiles(folder / TASK_FILE, submission)
+    return RecordError(f"Its task is not known. Keep a submission in or under the folder that has its {TASK_FILE}.")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelindex_kit.harness import Batch, Limits, Machine, RunnerTrouble
+from kernelindex_kit.importers.gpumode_task import TASK_FILE
 from kernelindex_kit.importers.reading import PRECISIONS
 from kernelindex_kit.policy.comparison import primary_measurement
 from kernelindex_kit.policy.figures import figure
@@ -29,10 +30,12 @@ _UNCONFINED = "Measured without a sandbox."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("problem", type=Path, help="a KernelBench problem (.py), a definition (.json), or a folder")
+    parser.add_argument(
+        "problem", type=Path, help="a KernelBench problem (.py), a definition (.json), a GPU MODE task, or a folder"
+    )
     code = parser.add_mutually_exclusive_group()
     code.add_argument(
-        "--candidate", type=Path, help="a file with a ModelNew (.py), or the definition's solution (.json)"
+        "--candidate", type=Path, help="a file with a ModelNew or a custom_kernel (.py), or a solution (.json)"
     )
     code.add_argument("--compile", action="store_true", help="measure the problem's Model under torch.compile")
     parser.add_argument(
@@ -42,7 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--problems", type=Path, help="a KernelBench checkout, for a folder of generated kernels")
     parser.add_argument("--author", help="who wrote the kernel, for its page and its citation")
     parser.add_argument("--workloads", type=Path, help="a definition's cases (default: workload.jsonl beside it)")
-    parser.add_argument("--case", type=_count, help="measure only this line of the workloads, counting from 1")
+    parser.add_argument("--case", type=_count, help="measure only this workload line or benchmark, counting from 1")
+    parser.add_argument("--tests", action="store_true", help="measure a GPU MODE task at the sizes of its tests")
     parser.add_argument("--samples", type=_count, default=100, help="timed calls for each case (default: %(default)s)")
     parser.add_argument(
         "--timeout", type=_count, default=Limits().seconds, help="seconds for each case (default: %(default)s)"
@@ -62,6 +66,9 @@ def machine_of(args: argparse.Namespace) -> Machine:
 
 def run(args: argparse.Namespace) -> int:
     """0 when every kernel passed, 1 when one did not, and 2 when one could not be measured."""
+    # With a submission, a task's folder stands for its task. Without one, it is a folder like any other.
+    if args.candidate and (args.problem / TASK_FILE).is_file():
+        args.problem /= TASK_FILE
     try:
         return _measure_folder(args) if args.problem.is_dir() else _measure_file(args)
     except (RecordError, RunnerTrouble) as error:
@@ -75,7 +82,7 @@ def _measure_file(args: argparse.Namespace) -> int:
     if args.out.is_dir() or not os.access(args.out.parent, os.W_OK):
         raise RecordError(f"{args.out}: cannot be written")
     files = KernelFiles(
-        args.problem, args.candidate, args.workloads, args.case, args.compile, args.author, args.precision
+        args.problem, args.candidate, args.workloads, args.case, args.compile, args.author, args.precision, args.tests
     )
     with closing(Batch(reuse=False)) as batch:
         bundle, measurement = files.measure(batch, _task_options(args))
@@ -89,7 +96,7 @@ def _measure_folder(args: argparse.Namespace) -> int:
         raise RecordError("--candidate, --workloads and --case go with one problem, not with a folder.")
     contents = KernelFolder(args.problem, args.problems).contents()
     if not contents:
-        raise RecordError(f"{args.problem}: holds no KernelBench problem, ModelNew or solution")
+        raise RecordError(f"{args.problem}: holds no KernelBench problem, ModelNew, solution or GPU MODE task")
     args.out.mkdir(parents=True, exist_ok=True)
     statuses: Counter[int] = Counter()
     with closing(Batch()) as batch:
@@ -114,8 +121,8 @@ def _measure_or_keep(found: Found, args: argparse.Namespace, batch: Batch) -> tu
     # --compile is for the problems' own models, which are nobody's work in particular.
     is_kernel = found.files.candidate is not None
     files = replace(found.files, author=args.author) if is_kernel else replace(found.files, compiled=args.compile)
-    files = replace(files, precision=args.precision)
-    mode = ".compile" if files.compiled else ""
+    files = replace(files, precision=args.precision, tests=args.tests and files.is_task)
+    mode = ".compile" if files.compiled else ".tests" if files.tests else ""
     precision = "" if args.precision == "fp32" else f".{args.precision}"
     out = args.out / f"{found.name}{mode}{precision}.bundle.json"
     options = _task_options(args)
