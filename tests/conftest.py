@@ -15,6 +15,7 @@ from runs.search.vocabulary import SPELLINGS
 from runs.starter import starter_bundles
 from tests.cached_reads import cached_pages_read_only_what_renews_them  # noqa: F401
 from tests.emptying import make_emptier
+from tests.live_workers import broker, use_broker, workers  # noqa: F401
 from tests.needs import chromium_on_path
 from tests.records import make_user
 from tests.servers import Index

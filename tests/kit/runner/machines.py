@@ -9,6 +9,7 @@ from kernelindex_kit.harness import Machine, describe_environment
 from kernelindex_kit.policy.hardware import card_of
 from kernelindex_kit.records.signatures import public_key_of
 from kernelindex_kit.runner.keys import load_key, make_key
+from reruns.models import Rerun
 from reruns.runners import register_runner
 from tests.reruns.fleet import publish_claim
 from tests.servers import ROOT, stop, wait_for
@@ -41,6 +42,14 @@ def register_cpu(key_file, operator="one"):
 def runner_command(*arguments, input="", **environment):
     command = [*RUNNER, *map(str, arguments)]
     return subprocess.run(command, input=input, capture_output=True, text=True, cwd=ROOT, env=os.environ | environment)
+
+
+def once(rerun, *states):
+    return wait_for(lambda: Rerun.objects.filter(pk=rerun.pk, state__in=states).first(), 240)
+
+
+def ended(rerun):
+    return once(rerun, "finished", "failed", "cancelled")
 
 
 class Workers(ExitStack):

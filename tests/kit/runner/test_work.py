@@ -1,7 +1,6 @@
 """Real workers, brokers and kernels against a live index. The tests run the sweep, so none waits for a schedule."""
 
 import json
-import os
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +9,9 @@ from datetime import timedelta
 import psutil
 import pytest
 import redis
-from celery import Celery
 from django.utils import timezone
 
 from backplane import wakeups
-from kernelindex_kit.broker.settings import broker_settings
 from kernelindex_kit.runner.index import Index, Refused
 from reruns.approval import cancel_rerun
 from reruns.models import Rerun, SignedResult
@@ -23,46 +20,11 @@ from reruns.runners import revoke_runner
 from reruns.scheduling import sweep
 from reruns.states import send_to_queue
 from runs.models import Verdict
-from tests.kit.runner.machines import UNRULY, Workers, cpu_class, publish_cpu_claim
+from tests.kit.runner.machines import UNRULY, cpu_class, ended, once, publish_cpu_claim
 from tests.reruns.fleet import make_runner, publish_claim
 from tests.servers import ROOT, Redis, wait_for
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def use_broker(monkeypatch):
-    """Points the index at a broker, and gives its address."""
-
-    def use(url):
-        monkeypatch.setattr(wakeups, "current_app", Celery(set_as_current=False, changes=broker_settings(url)))
-        return url
-
-    return use
-
-
-@pytest.fixture
-def broker(use_broker, tmp_path):
-    if not os.environ.get("REDIS_URL"):
-        yield use_broker(f"filesystem://{tmp_path / 'queue'}")
-        return
-    server = Redis().start()
-    yield use_broker(server.url)
-    server.stop()
-
-
-@pytest.fixture
-def workers(live_server, tmp_path, broker):
-    with Workers(tmp_path, live_server.url) as started:
-        yield started
-
-
-def once(rerun, *states):
-    return wait_for(lambda: Rerun.objects.filter(pk=rerun.pk, state__in=states).first(), 240)
-
-
-def ended(rerun):
-    return once(rerun, "finished", "failed", "cancelled")
 
 
 def job_processes(runner):
