@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from archive.dry_run import DryRun
 from archive.spool import Spool
+from archive.task_references import records_to_publish
 from backplane.waiting_writers import yield_to_waiting_writers
 from kernelindex_kit.importers.reading import Reading
 from kernelindex_kit.records.bundle import Bundle
@@ -41,7 +42,7 @@ def ingest_all(*, readings: Iterable[Reading], dry_run: bool = False) -> Iterato
     if dry_run:
         with closing(DryRun()) as all_files:
             for reading in readings:
-                yield _check(reading, batches_of(reading.records), all_files)
+                yield _check(reading, batches_of(records_to_publish(reading)), all_files)
     else:
         for reading in readings:
             yield ingest(reading=reading)
@@ -51,7 +52,7 @@ def ingest(*, reading: Reading) -> Ingested:
     """The file is read once. Its batches wait on disk between being checked and being published."""
     with closing(Spool[list[Record]]()) as checked, closing(Spool[SignedResultEntry]()) as signed_results:
         with closing(DryRun()) as dry_run:
-            batches = _spooled(batches_of(reading.records), checked, signed_results)
+            batches = _spooled(batches_of(records_to_publish(reading)), checked, signed_results)
             expected = _check(reading, batches, dry_run)
         if expected.problems:
             return expected

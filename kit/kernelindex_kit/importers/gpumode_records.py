@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kernelindex_kit.importers.families import family_of
-from kernelindex_kit.importers.gpumode_task import GpuModeTask, Line, reference_file
+from kernelindex_kit.importers.gpumode_task import GpuModeTask, Line
 from kernelindex_kit.importers.kernelbench_problem import PYTHON, ImplementationWithFiles, language_of
 from kernelindex_kit.policy.kernelbot import COMPARATOR, REFERENCE_SYMBOL, SUBMISSION_SYMBOL
 from kernelindex_kit.records import names
@@ -19,9 +19,9 @@ TEST_PREFIX = "test-"
 
 
 class TaskRecords:
-    def __init__(self, task: GpuModeTask, name: str, description: str) -> None:
+    def __init__(self, task: GpuModeTask, reference: File, name: str, description: str) -> None:
         self.task = task
-        self.reference = reference_file(task)
+        self.reference = reference
         metadata = names.titled(name, f"gpumode-task-{name}")
         if description:
             metadata["description"] = description[:2000]

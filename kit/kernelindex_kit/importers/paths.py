@@ -10,6 +10,8 @@ from typing import Any
 
 from kernelindex_kit.importers import catalog, formats, kernelbench_baseline, trace
 from kernelindex_kit.importers.documents import LocatedDocument, json_documents
+from kernelindex_kit.importers.gpumode_checkout import ONLY_A_TASK, TaskFolders, is_competition
+from kernelindex_kit.importers.gpumode_task import TASK_FILE
 from kernelindex_kit.importers.importer import InputFile, ReportImporter, SequenceImporter, TableImporter
 from kernelindex_kit.importers.kernelbench_checkout import NO_CHECKOUT, Checkout, Checkouts
 from kernelindex_kit.importers.limits import MOST_UNPACKED_BYTES, MOST_UPLOAD_CELLS, OverLimit
@@ -62,10 +64,12 @@ class _Reader:
         self._is_single_file = len(tree.paths) == 1
         # The timing files of one checkout make one reading, so they are gathered first.
         self._baselines: dict[Checkout, dict[Path, Any]] = {}
+        # So do all the GPU MODE tasks.
+        self._task_files: list[Path] = []
 
     def readings(self) -> Iterator[Reading]:
         has_results = False
-        for reading in chain(self._read_files(), self._read_baselines()):
+        for reading in chain(self._read_files(), self._read_baselines(), self._read_tasks()):
             if reading.format != _WORKLOADS or self._is_single_file:
                 has_results = True
             yield reading
@@ -145,6 +149,13 @@ class _Reader:
             raise RecordError("holds no results")
         if not isinstance(first, dict):
             raise RecordError(formats.UNKNOWN_FORMAT)
+        if path.name == TASK_FILE and first.keys() & {"files", "benchmarks"}:
+            if self._is_single_file and self._tree.untrusted:
+                raise RecordError(ONLY_A_TASK)
+            self._task_files.append(path)
+            return None
+        if is_competition(first) and not self._is_single_file:
+            return None
         if cause := why_only_a_companion(first):
             if self._is_single_file:
                 raise RecordError(cause)
@@ -194,6 +205,11 @@ class _Reader:
             file = self._input_file(self._tree.paths[0] if self._is_single_file else checkout.root)
             read = partial(kernelbench_baseline.read_baselines, documents, checkout, file)
             yield self._reading(file, kernelbench_baseline.FORMAT, read)
+
+    def _read_tasks(self) -> Iterator[Reading]:
+        """An upload's tasks are passed over, since a reference decides what is correct for everyone's runs."""
+        if not self._tree.untrusted:
+            yield from TaskFolders(self._tree).readings(self._task_files)
 
     def _input_file(self, path: Path) -> InputFile:
         return InputFile(path, self._options, self._tree, self._checkouts, self._companions)

@@ -83,6 +83,15 @@ class AttachedEntry:
 
 
 @dataclass(frozen=True, slots=True)
+class TaskEntry:
+    """A GPU MODE task. `publish` passes over it: `ingest` attaches it to the operations that name its path."""
+
+    # Of its task.yml, in gpu-mode/reference-kernels.
+    path: str
+    reference: File
+
+
+@dataclass(frozen=True, slots=True)
 class TakedownEntry:
     """What is left of an artifact that was taken down."""
 
@@ -113,6 +122,7 @@ Record = (
     | ImplementationEntry
     | LicenseEntry
     | AttachedEntry
+    | TaskEntry
     | TakedownEntry
     | SignedResultEntry
 )

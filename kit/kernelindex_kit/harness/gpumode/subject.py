@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kernelindex_kit.harness.subjects import Subject, reading
-from kernelindex_kit.importers.gpumode_checkout import read_task_folder
+from kernelindex_kit.importers.gpumode_checkout import TaskFolders
 from kernelindex_kit.importers.gpumode_task import why_task_cannot_run
 from kernelindex_kit.importers.tree import FileTree
 from kernelindex_kit.records.errors import RecordError
@@ -13,7 +13,7 @@ def task_subject(task_file: Path, submission: Path | None, *, case: int | None, 
     """Without a submission, the task's reference is measured. `case` picks one line, counting from 1."""
     try:
         tree = FileTree(task_file, untrusted=False)
-        records = read_task_folder(tree, tree.root)
+        records = TaskFolders(tree).records(tree.root)
         if reason := why_task_cannot_run(records.task):
             raise RecordError(reason)
         workload = records.workload(case=case, tests=tests)
