@@ -1,24 +1,43 @@
 """Checking each stored verdict against the signed result that it was derived from."""
 
 from collections.abc import Iterator
+from math import isclose
 from typing import NamedTuple
 
 import orjson
 from django.core.exceptions import ObjectDoesNotExist
 
-from kernelindex_kit.policy.verdict import VERSION, judge
+from kernelindex_kit.policy.verdict import judge_result, versions_for
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.signed_result import RerunResult, parse_result
-from reruns.results import measured_bundle
+from reruns.results import judged_columns, measured_bundle
 from runs.lookup import find_run
 from runs.models import Verdict
 from runs.publishing.attached_files import was_attached
+
+_COLUMN_NAMES = {
+    "outcome": "outcome",
+    "measured_ns": "measured time",
+    "bound_ns": "judge's bound",
+    "speedup": "speedup",
+    "speedup_low": "least speedup",
+    "speedup_high": "greatest speedup",
+    "doubt": "doubt",
+    "replayed": "replay of the protocol",
+}
 
 
 class _Check(NamedTuple):
     name: str
     stored: object
     expected: object
+
+    @property
+    def holds(self) -> bool:
+        # A logarithm's last digit can differ between the machine that stored it and this one.
+        if isinstance(self.stored, float) and isinstance(self.expected, float):
+            return isclose(self.stored, self.expected)
+        return self.stored == self.expected
 
 
 def audit_results() -> Iterator[str]:
@@ -41,15 +60,10 @@ def _problems(verdict: Verdict) -> list[str]:
         if not was_attached(manifest_digest, role, digest):
             return [f"was reached with the {role} {digest}, which was never attached to its run"]
 
-    checks = _checks_of_origin(verdict, result)
-    # A verdict that an earlier version of the rules reached stands as it was reached.
-    if verdict.version == VERSION:
-        checks += _checks_of_judgement(verdict, result)
-    return [
-        f"stores the {check.name} {check.stored}, not {check.expected}"
-        for check in checks
-        if check.stored != check.expected
-    ]
+    if verdict.version not in versions_for(result):
+        return [f"stores the version {verdict.version}, which cannot have decided its signed result"]
+    checks = _checks_of_origin(verdict, result) + _checks_of_judgement(verdict, result)
+    return [f"stores the {check.name} {check.stored}, not {check.expected}" for check in checks if not check.holds]
 
 
 def _checks_of_origin(verdict: Verdict, result: RerunResult) -> list[_Check]:
@@ -66,12 +80,13 @@ def _checks_of_origin(verdict: Verdict, result: RerunResult) -> list[_Check]:
 
 
 def _checks_of_judgement(verdict: Verdict, result: RerunResult) -> list[_Check]:
-    judgement = judge(result.claim, result.measurement)
+    """A verdict is held to the version of the rules that it was decided under."""
+    judgement = judge_result(result, verdict.version)
+    columns = judged_columns(result, judgement)
     bundle = measured_bundle(result)
     stored_digest = verdict.measurement.digest if verdict.measurement else None
     return [
-        _Check("outcome", verdict.outcome, judgement.outcome),
-        _Check("measured time", verdict.measured_ns, judgement.measured_ns),
+        *(_Check(_COLUMN_NAMES[column], getattr(verdict, column), value) for column, value in columns.items()),
         # Only a contestable verdict can have been overruled.
         _Check("overruling", verdict.overruled, verdict.overruled and judgement.contestable),
         _Check("measurement", stored_digest, bundle.run.digest if bundle else None),

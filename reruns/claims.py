@@ -42,7 +42,7 @@ def why_not_measurable(run: Run) -> str:
         return reason
     if not run.standing.holds_source:
         return "The index does not hold this implementation's source code."
-    if not claimed_time(run.manifest.spec):
+    if not claimed_time(run.manifest.spec, run.group.protocol.manifest.spec):
         return "This run claims no passing time that a rerun's samples could be compared with."
     operation = run.group.operation.manifest.spec
     workload = run.group.workload.manifest.spec

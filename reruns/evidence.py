@@ -69,7 +69,7 @@ def evidence_of(rerun: Rerun) -> Evidence:
 
 
 def _compared_times(claim: Claim, measured_ns: float | None) -> list[ComparedTime]:
-    claimed = claimed_time(claim.run.spec)
+    claimed = claimed_time(claim.run.spec, claim.protocol.spec)
     if not (claimed and measured_ns):
         return []
     statistic, claimed_ns = claimed

@@ -6,7 +6,7 @@ from functools import lru_cache
 from django.db.models import Count, Q
 
 from backplane.stamps import CATALOG, read_stamps
-from kernelindex_kit.policy.evidence import Level, Outcome
+from kernelindex_kit.policy.evidence import CONCLUSIVE, Level, Outcome
 from runs.models import Gpu, Source, Verdict
 
 
@@ -38,7 +38,7 @@ def _scoreboard(catalog_stamp: int) -> list[Score]:
         slower=_runs_where(Q(outcome=Outcome.SLOWER)),
         faster=_runs_where(Q(outcome=Outcome.FASTER)),
         incorrect=_runs_where(Q(outcome=Outcome.INCORRECT)),
-        undecided=_runs_where(Q(outcome__in=(Outcome.INCONCLUSIVE, Outcome.OTHER_HARDWARE))),
+        undecided=_runs_where(~Q(outcome__in=CONCLUSIVE)),
     )
     sources = Source.objects.in_bulk({row["run__source"] for row in rows})
     gpus = Gpu.objects.in_bulk({row["run__group__gpu"] for row in rows})

@@ -8,6 +8,7 @@ import orjson
 from pydantic import TypeAdapter, with_config
 
 from accounts.decisions import decisions_on
+from kernelindex_kit.policy.verdict import versions_for
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.signed_result import RerunResult, parse_result
 from kernelindex_kit.records.validation import STRICT, validate
@@ -30,11 +31,15 @@ class RunnerRow(TypedDict):
 
 @with_config(STRICT)
 class ResultRow(TypedDict):
-    """The runner's public key is `signed.publicKey`. Nothing outside `signed` can make a verdict count."""
+    """The runner's public key is `signed.publicKey`. Nothing outside `signed` can make a verdict count.
+
+    `version` is that of the rules which decided it. Without it, that is the earliest that `signed` allows.
+    """
 
     signed: Any
     runner: RunnerRow
     overruled: bool
+    version: NotRequired[int]
 
 
 _ROW = TypeAdapter(ResultRow)
@@ -44,16 +49,19 @@ def result_rows() -> Iterator[ResultRow]:
     stored = SignedResult.objects.order_by("pk").values_list(
         "text",
         "rerun__verdict__overruled",
+        "rerun__verdict__version",
         "rerun__runner__name",
         "rerun__runner__operator",
         "rerun__runner__revoked_at",
     )
-    for text, overruled, name, operator, revoked_at in stored.iterator(200):
+    for text, overruled, version, name, operator, revoked_at in stored.iterator(200):
         row: ResultRow = {
             "signed": orjson.loads(text),
             "runner": {"name": name, "operator": operator},
             "overruled": overruled,
         }
+        if version > 1:
+            row["version"] = version
         if revoked_at:
             row["runner"]["revokedAt"] = revoked_at.isoformat().replace("+00:00", "Z")
         yield row
@@ -61,7 +69,10 @@ def result_rows() -> Iterator[ResultRow]:
 
 def check_result_row(*, row: Any, is_coming: Callable[[str], bool] = lambda digest: False) -> RerunResult:
     """Raises the `RecordError` that importing it would. `is_coming` says what will be published by then."""
-    result = parse_result(validate(_ROW, row)["signed"])
+    checked = validate(_ROW, row)
+    result = parse_result(checked["signed"])
+    if _version_of(checked, result) not in versions_for(result):
+        raise RecordError(Problem("is not a version of the rules by which this index can judge the result", "version"))
 
     def require_run(relation: str, digest: str) -> None:
         if not (is_coming(digest) or find_run(digest)):
@@ -95,9 +106,9 @@ def conflicting_job_error(result: RerunResult) -> RecordError:
 def import_result_row(*, row: Any) -> bool:
     """Store a row, and say whether it was new. Raises `RecordError` unless its claim and measurement are published.
 
-    The verdict is derived again, and counts only while the key is registered here. A row can revoke a key or overrule
-    a verdict, but never undo either. It cannot repeat one that a moderator here has reversed, and it cannot overrule
-    a verdict that was reached here.
+    The verdict is derived again under its own version of the rules, and counts only while the key is registered here.
+    A row can revoke a key or overrule a verdict, but never undo either. It cannot repeat one that a moderator here has
+    reversed, and it cannot overrule a verdict that was reached here.
     """
     checked = validate(_ROW, row)
     with catalog_lock():
@@ -106,7 +117,7 @@ def import_result_row(*, row: Any) -> bool:
         rerun = Rerun.objects.filter(pk=result.job).first()
         is_new = rerun is None
         if rerun is None:
-            rerun = _import_rerun(result, runner)
+            rerun = _import_rerun(result, runner, _version_of(checked, result))
         if checked["overruled"]:
             _import_overruling(rerun)
     return is_new
@@ -122,7 +133,11 @@ def _import_runner(public_key: str, stated: RunnerRow) -> Runner:
     return runner
 
 
-def _import_rerun(result: RerunResult, runner: Runner) -> Rerun:
+def _version_of(row: ResultRow, result: RerunResult) -> int:
+    return row.get("version", versions_for(result)[0])
+
+
+def _import_rerun(result: RerunResult, runner: Runner, version: int) -> Rerun:
     run = run_or_404(result.claim.run.digest)
     observed_at = datetime.fromisoformat(result.measurement["observedAt"])
     rerun = Rerun(
@@ -133,7 +148,7 @@ def _import_rerun(result: RerunResult, runner: Runner) -> Rerun:
         requested_at=observed_at,
         ended_at=observed_at,
     )
-    store_verdict(rerun, result, runner)
+    store_verdict(rerun, result, runner, version)
     rerun.save(force_insert=True)
     SignedResult.objects.create(rerun=rerun, text=result.text)
     return rerun

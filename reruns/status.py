@@ -14,6 +14,7 @@ _TONES = {
     Outcome.REPRODUCED: "good",
     Outcome.SLOWER: "caution",
     Outcome.FASTER: "caution",
+    Outcome.UNCONFIRMED: "caution",
     Outcome.INCORRECT: "bad",
 }
 

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.policy.assessment import Disputed, RunFacts
-from kernelindex_kit.policy.evidence import Finding, Outcome
+from kernelindex_kit.policy.evidence import Doubt, Finding, Outcome
 from kernelindex_kit.policy.ranking import kernel_of
 from kernelindex_kit.policy.sources import RERUNS
 from kernelindex_kit.policy.statistics import statistic_of_cases
@@ -59,9 +59,9 @@ def facts_of_runs(group_keys: Collection[str], *more_columns: str) -> defaultdic
     # Few runs have any of these, so each is read for all the groups at once.
     kernels = kernels_of(_implementations_sharing_code(rows))
     successors = _successors_in_force(rows)
-    findings = _findings(group_keys)
+    findings, overruled = _findings(group_keys)
     incorrect = _runs_of_incorrect_kernels(group_keys)
-    rerun_outcomes = _rerun_outcomes(group_keys)
+    rerun_doubts = _rerun_doubts(group_keys)
     disputes = _disputes(group_keys)
     sampled_times = _sampled_times(rows)
 
@@ -86,7 +86,8 @@ def facts_of_runs(group_keys: Collection[str], *more_columns: str) -> defaultdic
             successor=successors.get(row.id),
             findings=findings.get(row.id, ()),
             incorrect=row.id in incorrect,
-            rerun_outcome=rerun_outcomes.get(row.id),
+            overruled=row.id in overruled,
+            rerun_doubt=rerun_doubts.get(row.id),
             dispute=disputes.get(row.id),
             sampled_ns=sampled_times.get(row.id),
         )
@@ -124,17 +125,21 @@ def _successors_in_force(rows: Iterable[RunRow]) -> dict[UUID, UUID]:
     return {run: successor for run, successor in named.items() if successor in unretracted}
 
 
-def _findings(group_keys: Collection[str]) -> dict[UUID, list[Finding]]:
-    verdicts = Verdict.objects.counting().filter(run__group__among=group_keys).order_by("decided_at", "pk")
+def _findings(group_keys: Collection[str]) -> tuple[dict[UUID, list[Finding]], set[UUID]]:
+    """The verdicts that count on each run, and the runs that have one which a moderator overruled."""
+    verdicts = Verdict.objects.filter(trusted=True, run__group__among=group_keys).order_by("decided_at", "pk")
     findings = defaultdict(list)
-    for verdict in verdicts.values("run", *Finding._fields):
-        run = verdict.pop("run")
-        findings[run].append(Finding(**verdict))
-    return findings
+    overruled = set()
+    for run, is_overruled, *fields in verdicts.values_list("run", "overruled", *Finding._fields):
+        if is_overruled:
+            overruled.add(run)
+        else:
+            findings[run].append(Finding(*fields))
+    return findings, overruled
 
 
 def _runs_of_incorrect_kernels(group_keys: Collection[str]) -> set[UUID]:
-    """A rerun replays neither a claim's protocol nor its software, so its finding holds in each group of the card."""
+    """A wrong output owes nothing to how a claim was timed, so the finding holds in each group of the card."""
     workloads = Group.objects.filter(pk__among=group_keys).values("workload")
     verdicts = Verdict.objects.counting().filter(outcome=Outcome.INCORRECT, run__group__workload__in=workloads)
     judged_runs = Run.objects.filter(pk__in=verdicts.values("run"))
@@ -152,10 +157,10 @@ def _kernels_on_cards(runs: QuerySet[Run]) -> dict[UUID, tuple[str, str, str]]:
     return {run: (kernel_of(Manifest.stored(text, "").spec), workload, gpu) for run, text, workload, gpu in rows}
 
 
-def _rerun_outcomes(group_keys: Collection[str]) -> dict[UUID, Outcome]:
+def _rerun_doubts(group_keys: Collection[str]) -> dict[UUID, Doubt]:
     """Overruling a verdict clears the claim. It does not doubt that the runner measured what it signed."""
     verdicts = Verdict.objects.filter(trusted=True, measurement__group__among=group_keys)
-    return {run: Outcome(outcome) for run, outcome in verdicts.values_list("measurement", "outcome")}
+    return {run: Doubt(doubt) for run, doubt in verdicts.values_list("measurement", "doubt")}
 
 
 def _disputes(group_keys: Collection[str]) -> dict[UUID, Disputed]:

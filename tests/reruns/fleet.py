@@ -25,8 +25,30 @@ HARDWARE = "nvidia-h100-80gb-hbm3"
 _STATUSES = {"passed": "passed", "failed": "incorrect_numerical", "unproven": "incomplete_evidence"}
 
 
-def make_measurement(subject, ns=5_000_000, *, gpu=GPU, check="passed", size=1024, software=None, **fields):
-    """Of the spinning kernel. `subject` is a claim, or anything else with an operation and an implementation."""
+def make_protocol(timer="cuda_events", family="kernelindex_harness"):
+    return {
+        "harness": {"name": "test"},
+        "measurement": {"timer": timer, "primaryStatistic": "mean"},
+        "comparability": {"family": family},
+    }
+
+
+def make_measurement(
+    subject,
+    ns=5_000_000,
+    *,
+    gpu=GPU,
+    check="passed",
+    size=1024,
+    software=None,
+    bound_ns=None,
+    reference_ns=None,
+    **fields,
+):
+    """Of the spinning kernel. `subject` is a claim, or anything else with an operation and an implementation.
+
+    The judge's bound confirms the time unless `bound_ns` is given. With 0 there is none.
+    """
     passed = check == "passed"
     case = {
         "id": "",
@@ -34,6 +56,10 @@ def make_measurement(subject, ns=5_000_000, *, gpu=GPU, check="passed", size=102
         "values": {"size": size, "milliseconds": 5},
         "samplesNs": [ns - 10, ns, ns + 10] if passed else [],
     }
+    if passed and bound_ns != 0:
+        case["judgeBoundNs"] = bound_ns or ns + 2000
+    if reference_ns:
+        case["referenceSamplesNs"] = reference_ns
     return {
         "status": _STATUSES[check],
         "check": {"outcome": check, "reason": "" if passed else "The output differs.", "checkedCalls": 3},
@@ -42,7 +68,7 @@ def make_measurement(subject, ns=5_000_000, *, gpu=GPU, check="passed", size=102
         "referenceDigest": getattr(subject, "attached", {}).get("reference")
         or reference_digest(subject.operation.spec),
         "sourceDigest": source_digest(subject.implementation.spec),
-        "protocol": {"harness": {"name": "test"}, "measurement": {"timer": "cuda_events", "primaryStatistic": "mean"}},
+        "protocol": make_protocol(),
         "environment": {"hardware": hardware_named(gpu), "software": software or {}},
         "sandboxed": True,
         "telemetry": {},

@@ -3,6 +3,7 @@
 from kernelindex_kit.harness.job import WARM_UPS, Job
 from kernelindex_kit.importers.measurement import COMPARATOR
 from kernelindex_kit.policy import kernelbot
+from kernelindex_kit.policy.timing import HARNESS_FAMILY, Timing, timer_name
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 
 # Raise it with any change that could move a time or a check: runs under different versions are not compared.
@@ -18,7 +19,7 @@ def protocol_of(job: Job) -> BenchmarkProtocol:
     return {
         "harness": {"name": "KernelIndex harness", "version": VERSION},
         "measurement": {
-            "timer": "cuda_events" if job["device"] != "cpu" else "wall_clock",
+            "timer": timer_name(Timing(job["cache"], job["timer"]), on_cpu=job["device"] == "cpu"),
             "compileIncluded": False,
             "setupIncluded": False,
             "warmupIterations": WARM_UPS,
@@ -29,7 +30,10 @@ def protocol_of(job: Job) -> BenchmarkProtocol:
         },
         "correctness": {"reference": "The operation's reference, in a process of its own", "comparator": comparator},
         "comparability": {
-            "family": "kernelindex_harness",
-            "notes": "Each call gets fresh secret inputs and a flushed cache. The outputs of timed calls are checked.",
+            "family": HARNESS_FAMILY,
+            "notes": (
+                f"Each call gets fresh secret inputs and a {job['cache']} cache. "
+                "The outputs of timed calls are checked."
+            ),
         },
     }

@@ -10,10 +10,11 @@ from uuid import UUID
 
 from kernelindex_kit.policy.comparison import direction
 from kernelindex_kit.policy.evidence import (
+    LEAST_GPU_MISS_NS,
     MISSES,
+    Doubt,
     Finding,
     Level,
-    Outcome,
     bears_out,
     conclusive,
     evidence_level,
@@ -56,8 +57,10 @@ class RunFacts(NamedTuple):
     findings: Sequence[Finding] = ()
     # A rerun, of this run or another, found its kernel incorrect on this workload and card.
     incorrect: bool = False
-    # For a rerun's own measurement by a trusted runner, what that rerun found.
-    rerun_outcome: Outcome | None = None
+    # A moderator has overruled one of its verdicts.
+    overruled: bool = False
+    # None unless it is a rerun's own measurement by a trusted runner.
+    rerun_doubt: Doubt | None = None
     dispute: Disputed | None = None
     # Its statistic, computed from the raw samples that it came with.
     sampled_ns: float | None = None
@@ -106,12 +109,11 @@ def assess(runs: Sequence[RunFacts], unit: str, least_ns: float | None, source_n
 
 
 def _level(run: RunFacts, claimed_ns: float | None, is_incorrect: bool) -> Level:
-    is_conclusive_rerun = run.rerun_outcome not in (None, Outcome.INCONCLUSIVE)
     return evidence_level(
         holds_source=run.holds_source,
         holds_raw=run.holds_raw and not _contradicts_samples(run, claimed_ns),
         findings=run.findings,
-        own_measurement=run.status == "passed" and is_conclusive_rerun,
+        own_measurement=run.status == "passed" and run.rerun_doubt is Doubt.NONE,
         incorrect=is_incorrect,
     )
 
@@ -158,19 +160,15 @@ def _contradicts_samples(run: RunFacts, claimed_ns: float | None) -> bool:
 
 
 def _misses(run: RunFacts, claimed_ns: float, kernels_findings: Sequence[Finding]) -> Iterator[Notice]:
-    """The notice, if any, that reruns measured another time than the run claims.
-
-    A run with no conclusive rerun of its own is judged by the reruns of the same kernel in its group. Otherwise a
-    refuted claim could simply be sent in again.
-    """
+    """The notice, if any, that reruns measured another time than the run claims."""
     own_findings = conclusive(run.findings)
-    findings = own_findings or conclusive(kernels_findings)
+    findings = own_findings or _borrowed_findings(run, kernels_findings)
     times = [finding.measured_ns for finding in findings if finding.measured_ns]
     missed_times: Sequence[float | None]
     if own_findings:
         missed_times = [finding.measured_ns for finding in own_findings if finding.outcome in MISSES]
     else:
-        missed_times = [time for time in times if not bears_out(time, claimed_ns)]
+        missed_times = [time for time in times if _is_clear_miss(time, claimed_ns)]
 
     if is_refuted(findings, claimed_ns):
         kind, label = NoticeKind.REFUTED, "Refuted"
@@ -185,16 +183,33 @@ def _misses(run: RunFacts, claimed_ns: float, kernels_findings: Sequence[Finding
     yield Notice(kind, f"{label} (rerun {measured})", detail)
 
 
+def _borrowed_findings(run: RunFacts, kernels_findings: Sequence[Finding]) -> list[Finding]:
+    """A run with no conclusive rerun of its own is judged by the reruns of the same kernel in its group.
+
+    Otherwise a refuted claim could simply be sent in again. They do not undo a moderator's overruling.
+    """
+    if run.overruled:
+        return []
+    return [finding for finding in conclusive(kernels_findings) if finding.replayed]
+
+
+def _is_clear_miss(measured_ns: float, claimed_ns: float) -> bool:
+    return not bears_out(measured_ns, claimed_ns) and abs(measured_ns - claimed_ns) >= LEAST_GPU_MISS_NS
+
+
 def _rerun_subject(*, is_own: bool) -> str:
     return "it" if is_own else "the same code on this workload"
 
 
 def _notices_of_a_rerun(run: RunFacts) -> Iterator[Notice]:
     """For a run that is a rerun's own measurement."""
-    if run.rerun_outcome is None:
+    if run.rerun_doubt is None:
         detail = "The key of the runner that measured it is revoked, or is not registered with this index."
         yield Notice(NoticeKind.UNTRUSTED_RUNNER, "Runner not trusted", detail)
-    elif run.rerun_outcome == Outcome.INCONCLUSIVE and run.status == "passed":
+    elif run.rerun_doubt is Doubt.UNCONFIRMED:
+        detail = "The kernel’s own process reported this time, and the judge’s clock could not confirm it."
+        yield Notice(NoticeKind.UNCONFIRMED, "Time not confirmed", detail)
+    elif run.rerun_doubt is Doubt.HOST_BOUND:
         detail = "The device was idle for much of this time, so it does not measure the kernel."
         yield Notice(NoticeKind.HOST_BOUND, "The host set the time", detail)
     detail = "The index measured this while checking another run. The code’s author did not publish it."

@@ -11,6 +11,8 @@ TOLERANCE = 0.10
 # A rerun refutes a claim when it takes more than this many times as long, and more than this much longer.
 REFUTING_FACTOR = 1.5
 REFUTING_GAP_NS = 5000
+# On a GPU, a smaller miss than this says nothing.
+LEAST_GPU_MISS_NS = 5000
 
 
 class Level(IntEnum):
@@ -35,10 +37,21 @@ class Outcome(StrEnum):
     INCONCLUSIVE = "inconclusive"
     INCORRECT = "incorrect"
     OTHER_HARDWARE = "other_hardware"
+    UNCONFIRMED = "unconfirmed"
 
     @property
     def label(self) -> str:
+        if self is Outcome.UNCONFIRMED:
+            return "Correct, time not confirmed"
         return self.replace("_", " ").capitalize()
+
+
+class Doubt(StrEnum):
+    """Why the time that a rerun measured cannot stand as its kernel's."""
+
+    NONE = ""
+    UNCONFIRMED = "unconfirmed"
+    HOST_BOUND = "host_bound"
 
 
 # The kernel was right, but its time was not the claimed one.
@@ -53,6 +66,8 @@ class Finding(NamedTuple):
     operator: str
     measured_ns: float | None = None
     decided_at: datetime | None = None
+    # It was timed as its claim was.
+    replayed: bool = True
 
 
 def conclusive(findings: Sequence[Finding]) -> list[Finding]:
@@ -93,7 +108,7 @@ def found_incorrect(findings: Sequence[Finding]) -> bool:
 def evidence_level(
     *, holds_source: bool, holds_raw: bool, findings: Sequence[Finding], own_measurement: bool, incorrect: bool = False
 ) -> Level:
-    """`own_measurement` says that the run is a trusted runner's own passing measurement.
+    """`own_measurement` says that the run is a trusted runner's own passing measurement, with no doubt on its time.
 
     `incorrect` says that its kernel was found incorrect, perhaps by the rerun of another run.
     """

@@ -16,6 +16,7 @@ class NoticeKind(StrEnum):
     CONTRADICTED = "contradicted"
     UNTRUSTED_RUNNER = "untrusted_runner"
     HOST_BOUND = "host_bound"
+    UNCONFIRMED = "unconfirmed"
     SUPERSEDED = "superseded"
     OUTDATED = "outdated"
     NO_MEASUREMENT = "no_measurement"

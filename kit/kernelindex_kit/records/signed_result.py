@@ -1,7 +1,7 @@
 """What a runner hands back. It holds the claim too, so anyone can derive the verdict from this one file."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import StringConstraints, TypeAdapter, with_config
@@ -20,6 +20,8 @@ class RerunResult:
 
     job: str
     nonce: str
+    # Whether the index trusted the job's code. None from a runner from before version 2 of the rules.
+    trusted: bool | None
     claim: Claim
     measurement: Measurement
     public_key: str
@@ -30,6 +32,7 @@ class RerunResult:
 class _Signed(TypedDict):
     job: JobId
     nonce: Nonce
+    trusted: NotRequired[bool]
     claim: Any
     measurement: Any
 
@@ -46,7 +49,13 @@ _DOCUMENT = TypeAdapter(_Document)
 
 def sign_result(job: Job, measurement: Measurement, key: Ed25519PrivateKey) -> dict[str, Any]:
     claim = replace(job.claim, files=()).document
-    signed: _Signed = {"job": job.id, "nonce": job.nonce, "claim": claim, "measurement": measurement}
+    signed: _Signed = {
+        "job": job.id,
+        "nonce": job.nonce,
+        "trusted": job.trusted,
+        "claim": claim,
+        "measurement": measurement,
+    }
     return {"result": signed, "publicKey": public_key_of(key), "signature": signature_of(_message(signed), key)}
 
 
@@ -60,6 +69,7 @@ def parse_result(document: Any) -> RerunResult:
     return RerunResult(
         job=signed["job"],
         nonce=signed["nonce"],
+        trusted=signed.get("trusted"),
         claim=claim,
         measurement=measurement,
         public_key=checked["publicKey"],

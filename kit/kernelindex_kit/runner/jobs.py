@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from kernelindex_kit.harness import Limits, Task
+from kernelindex_kit.policy.replay import replay_of
 from kernelindex_kit.records.job import Claim
 from kernelindex_kit.runner.commands.measure import add_machine_options, machine_of
 
@@ -29,6 +30,7 @@ def task_of(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Task:
     memory_bytes = int(args.memory * 2**30) if args.memory else None
+    timing = replay_of(claim).timing
     return Task(
         operation=claim.operation,
         workload=claim.workload,
@@ -40,6 +42,8 @@ def task_of(
         hidden=hidden,
         machine=machine_of(args),
         limits=Limits(seconds=args.timeout, memory_bytes=memory_bytes),
+        cache=timing.cache,
+        timer=timing.timer,
         cancelled=cancelled,
     )
 

@@ -3,6 +3,10 @@
 import sys
 from typing import TextIO
 
+from kernelindex_kit.policy.evidence import Doubt
+from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.speedup import speedup_of
+from kernelindex_kit.policy.speedup_wording import speedup_in_words
 from kernelindex_kit.policy.verdict import Judgement, differences
 from kernelindex_kit.records.job import Claim
 from kernelindex_kit.records.measurement import Measurement
@@ -21,5 +25,9 @@ def agrees(question: str) -> bool:
 
 def say_verdict(claim: Claim, measurement: Measurement, judgement: Judgement) -> None:
     say(f"Verdict: {judgement.outcome.label}. {judgement.reason}")
+    if judgement.bound_ns:
+        say(f"By the judge's clock: no more than {figure(judgement.bound_ns)}")
+    if judgement.measured_ns and (speedup := speedup_of(measurement)):
+        say(f"Speedup: {speedup_in_words(speedup, is_unconfirmed=judgement.doubt == Doubt.UNCONFIRMED)}")
     for name, claimed, measured in differences(claim.environment.spec, measurement["environment"]):
         say(f"  {name}: {measured} (claim: {claimed})")

@@ -11,7 +11,7 @@ CLAIM = make_claim(5_000_000)
 
 
 def verdict(*args, claim=CLAIM, **measured):
-    return judge(claim, make_measurement(claim, *args, **measured))
+    return judge(claim, make_measurement(claim, *args, **measured), trusted=True)
 
 
 def claiming(**fields):
@@ -93,9 +93,10 @@ def test_a_figure_that_is_no_latency_is_never_reproduced(other):
     assert verdict(claim=claiming(measurements=[figure])).outcome == "inconclusive"
 
 
-def test_kernelbench_pcie_timings_show_their_older_protocol():
+def test_version_1_remarks_on_the_warm_cache_of_kernelbench_s_pcie_timings():
     native = {"source": "kernelbench", "benchmark": "H100_PCIe_LambdaLabs/baseline_time_torch.json"}
-    assert "3 warm-ups" in verdict(claim=claiming(timing=CLAIM.run.spec["timing"], sourceNative=native)).reason
+    claim = claiming(timing=CLAIM.run.spec["timing"], sourceNative=native)
+    assert "3 warm-ups" in judge(claim, make_measurement(claim), version=1).reason
 
 
 def test_differences_name_every_field_that_differs():

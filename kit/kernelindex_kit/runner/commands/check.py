@@ -110,7 +110,7 @@ def _job_step(path: Path, args: argparse.Namespace, host: Host, logbook: Logbook
         task = task_of(job.claim, args, trusted=job.trusted, sandbox=host.sandbox, hidden=(args.key,))
         measurement = host.batch.measure(replace(task, machine=host.machine, cancelled=host.is_out_of_time))
         write_result(logbook.results / result_name(job), job, measurement, key)
-        judgement = judge(job.claim, measurement)
+        judgement = judge(job.claim, measurement, trusted=job.trusted)
         return Ending("measured", f"{judgement.outcome.label}. {judgement.reason}")
 
     try:

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         args.device = "cpu"
         args.threads = args.threads or min(hardware.get("count", 1), os.cpu_count() or 1)
     measurement = measure(task_of(claim, args, trusted=args.allow_no_sandbox))
-    judgement = judge(claim, measurement)
+    judgement = judge(claim, measurement, trusted=reply.get("trusted") is True)
     say_verdict(claim, measurement, judgement)
     question = "Post it, with its samples and environment, as a public attestation? It changes no evidence level."
     if args.post or agrees(question):

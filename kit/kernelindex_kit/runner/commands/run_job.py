@@ -50,5 +50,5 @@ def _run_job(path: Path, args: argparse.Namespace, batch: Batch, key: Ed25519Pri
     task = task_of(job.claim, args, trusted=job.trusted, sandbox=not args.no_sandbox, hidden=(args.key,))
     measurement = batch.measure(task)
     write_result(out, job, measurement, key)
-    say_verdict(job.claim, measurement, judge(job.claim, measurement))
+    say_verdict(job.claim, measurement, judge(job.claim, measurement, trusted=job.trusted))
     say(f"Wrote {out}")
