@@ -11,7 +11,7 @@ from kernelindex_kit.policy.replay import is_on_cpu, why_not_replayed
 from kernelindex_kit.policy.sources import KERNELBENCH
 from kernelindex_kit.policy.statistics import STATISTICS, statistic_of_cases
 from kernelindex_kit.records.job import Claim
-from kernelindex_kit.records.measurement import Measurement
+from kernelindex_kit.records.measurement import Case, Measurement
 
 # With the device at work for less of the time than this, a miss says more of the host than of the kernel.
 LEAST_BUSY_SHARE = 0.8
@@ -65,7 +65,7 @@ def rule_by_version_2(timed: Timed) -> Ruling:
     is_far_slower = timed.is_strangers and refutes(timed.measured_ns, timed.claimed_ns)
     is_idle = timed.busy_share < LEAST_BUSY_SHARE
     host_bound = is_idle and (not is_far_slower or _is_explained_by_the_reference(timed))
-    excuses = [why_not_replayed(timed.claim, timed.measurement), _why_too_close(timed)]
+    excuses = [why_not_replayed(timed.claim, timed.measurement), _why_too_close(timed), _why_raised(timed)]
     if host_bound:
         excuses.append(_host_set_the_time(timed))
     if any(excuses):
@@ -130,6 +130,29 @@ def _is_explained_by_the_reference(timed: Timed) -> bool:
     if not (disturbed_ns and undisturbed_ns):
         return False
     return not refutes(timed.measured_ns * undisturbed_ns / disturbed_ns, timed.claimed_ns)
+
+
+def _why_raised(timed: Timed) -> str:
+    """A sample that the judge's clock set is only an upper bound, so a miss must hold without it."""
+    cases = timed.measurement["cases"]
+    count = sum(case.get("raisedSamples", 0) for case in cases)
+    if not count or timed.measured_ns < timed.claimed_ns:
+        return ""
+    least_ns = statistic_of_cases(list(map(_without_raising, cases)), timed.statistic, timed.claim.workload.spec) or 0
+    if refutes(timed.measured_ns, timed.claimed_ns):
+        holds = refutes(least_ns, timed.claimed_ns)
+    else:
+        holds = least_ns > timed.claimed_ns and not bears_out(least_ns, timed.claimed_ns)
+    if holds:
+        return ""
+    return f"The judge's clock raised {count:,} of the samples, and the time may be as low as {figure(least_ns)}."
+
+
+def _without_raising(case: Case) -> list[int]:
+    """At best, the raised samples were the slowest, and would have been as fast as the fastest."""
+    samples = sorted(case["samplesNs"])
+    kept = max(len(samples) - case.get("raisedSamples", 0), 0)
+    return samples[:kept] + samples[:1] * (len(samples) - kept)
 
 
 def _why_too_close(timed: Timed) -> str:

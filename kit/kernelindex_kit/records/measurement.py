@@ -58,6 +58,8 @@ class Case(TypedDict):
     samplesNs: Annotated[list[Count], Field(max_length=MOST_SAMPLES)]
     # The median time of a call by the judge's own clock, with nothing taken off. The kernel took no longer than this.
     judgeBoundNs: NotRequired[Count]
+    # How many of the samples are the judge's own times, because it did not believe what the kernel's process reported.
+    raisedSamples: NotRequired[Size]
     # The reference's times on the same inputs, taken in turn with the kernel's.
     referenceSamplesNs: NotRequired[Annotated[list[Count], Field(max_length=MOST_SAMPLES)]]
 
