@@ -114,7 +114,7 @@ def _is_contestable(verdict: Verdict) -> bool:
 @admin.register(Verdict)
 class VerdictAdmin(DecisionAdmin[Verdict]):
     confirm_template = "runs/admin_confirm.html"
-    waiting_title = "Runs found incorrect, refuted or mismatched"
+    waiting_title = "Runs found incorrect, far slower or mismatched"
     list_display = ("__str__", "operator", "decided_at", "trusted", "overruled")
     list_filter = ("outcome", "overruled")
     list_select_related = ("run__group__operation", "run__group__gpu", "run__implementation")

@@ -13,7 +13,7 @@ from accounts.models import Scope
 from accounts.tokens import TokenAuth
 from backplane.links import absolute, url_for
 from backplane.refusal import Refusal
-from kernelindex_kit.policy.evidence import Outcome
+from kernelindex_kit.policy.evidence import Doubt, Outcome
 from kernelindex_kit.policy.notices import Notice
 from reruns.claims import claim_of, is_trusted, why_not_measurable
 from reruns.eligibility import why_not_rerunnable
@@ -28,11 +28,24 @@ router = Router(tags=["reruns"])
 MOST_LISTED = 100
 
 
+class RerunSpeedup(TypedDict):
+    """Over the reference that was timed beside the kernel. `low` and `high` are the ends of a 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
 class RerunVerdict(TypedDict):
     outcome: Outcome
     reason: str
     version: int
     measuredNs: float | None
+    # By the judge's own clock, the kernel took no longer than this.
+    judgeBoundNs: float | None
+    speedup: RerunSpeedup | None
+    # Why `measuredNs` and `speedup` cannot stand as the kernel's. Empty when they can.
+    doubt: Doubt
     measurementRunId: UUID | None
     # False when it is overruled, or its key is revoked or not registered.
     counts: bool
@@ -119,11 +132,15 @@ def _reply(rerun: Rerun) -> RerunReply:
 
 
 def _verdict_reply(rerun: Rerun, verdict: Verdict) -> RerunVerdict:
+    speedup = verdict.speedup_with_interval
     return {
         "outcome": Outcome(verdict.outcome),
         "reason": verdict.reason,
         "version": verdict.version,
         "measuredNs": verdict.measured_ns,
+        "judgeBoundNs": verdict.bound_ns,
+        "speedup": {"value": speedup.value, "low": speedup.low, "high": speedup.high} if speedup else None,
+        "doubt": Doubt(verdict.doubt),
         "measurementRunId": verdict.measurement_id,
         "counts": verdict.counts,
         "operator": verdict.operator,

@@ -8,15 +8,17 @@ from django.utils.safestring import SafeString
 
 from accounts.decisions import decisions_on
 from accounts.models import Decision
+from kernelindex_kit.policy.evidence import Doubt
 from kernelindex_kit.policy.hardware import card_of
-from kernelindex_kit.policy.verdict import Difference, claimed_time, differences
+from kernelindex_kit.policy.replay import timing_in_words
+from kernelindex_kit.policy.verdict import Difference, claimed_time, differences, is_taken_on_trust, versions_for
 from kernelindex_kit.records.job import Claim
 from kernelindex_kit.records.measurement import Measurement
-from kernelindex_kit.records.signed_result import parse_result
+from kernelindex_kit.records.signed_result import RerunResult, parse_result
 from reruns.charts import SampleCharts
 from reruns.models import Rerun
 from runs.charts import interval_bar
-from runs.models import Artifact
+from runs.models import Artifact, Verdict
 
 MOST_CHARTED_CASES = 16
 
@@ -36,6 +38,10 @@ class Evidence:
     card: str
     # The claimed time and the measured one, or neither.
     times: list[ComparedTime]
+    # Its timer and cache, and whether they were the claim's.
+    timing: str
+    # Its code is a baseline that the index trusts, whose time needs no confirming.
+    is_taken_on_trust: bool
     busy_share: str
     telemetry: list[tuple[str, object]]
     charts: list[SampleCharts]
@@ -47,6 +53,8 @@ class Evidence:
 
 
 def evidence_of(rerun: Rerun) -> Evidence:
+    verdict = rerun.verdict
+    assert verdict
     result = parse_result(orjson.loads(rerun.result.text))
     claim = result.claim
     measurement = result.measurement
@@ -54,7 +62,9 @@ def evidence_of(rerun: Rerun) -> Evidence:
     return Evidence(
         measurement=measurement,
         card=card_of(measurement["environment"]["hardware"]).name,
-        times=_compared_times(claim, rerun.verdict.measured_ns if rerun.verdict else None),
+        times=_compared_times(claim, verdict),
+        timing=timing_in_words(claim, measurement) if verdict.measured_ns else "",
+        is_taken_on_trust=is_taken_on_trust(result),
         busy_share=f"{measurement['busyShare']:.0%}" if "busyShare" in measurement else "",
         telemetry=sorted(measurement["telemetry"].items()),
         charts=[SampleCharts(case["id"], case["samplesNs"]) for case in timed_cases[:MOST_CHARTED_CASES]],
@@ -64,19 +74,26 @@ def evidence_of(rerun: Rerun) -> Evidence:
             "protocol": differences(claim.protocol.spec, measurement["protocol"]),
         },
         log_is_taken_down=is_log_taken_down(rerun.pk),
-        verify_command=f"kernelindex-runner verify {rerun.id}.result.json --public-key {result.public_key}",
+        verify_command=_verify_command(result, verdict.version),
     )
 
 
-def _compared_times(claim: Claim, measured_ns: float | None) -> list[ComparedTime]:
+def _verify_command(result: RerunResult, version: int) -> str:
+    command = f"kernelindex-runner verify {result.job}.result.json --public-key {result.public_key}"
+    return command if version == versions_for(result)[0] else f"{command} --rules {version}"
+
+
+def _compared_times(claim: Claim, verdict: Verdict) -> list[ComparedTime]:
     claimed = claimed_time(claim.run.spec, claim.protocol.spec)
+    measured_ns = verdict.measured_ns
     if not (claimed and measured_ns):
         return []
     statistic, claimed_ns = claimed
     scale = max(claimed_ns, measured_ns)
+    label = "Unconfirmed" if verdict.doubt == Doubt.UNCONFIRMED else "Measured"
     return [
         ComparedTime("Claimed", statistic, claimed_ns, interval_bar(claimed_ns, None, None, scale=scale)),
-        ComparedTime("Measured", statistic, measured_ns, interval_bar(measured_ns, None, None, scale=scale)),
+        ComparedTime(label, statistic, measured_ns, interval_bar(measured_ns, None, None, scale=scale)),
     ]
 
 

@@ -56,6 +56,8 @@ def _announce_end(rerun: Rerun) -> None:
     verdict = rerun.verdict
     subject = f"Rerun {rerun.state}: {rerun.run}"
     news = f"{verdict.get_outcome_display()}. {verdict.reason}" if verdict else rerun.reason
+    if verdict and verdict.speedup:
+        news += f" Speedup: {verdict.speedup_in_words}."
     # Read afresh, since the verdict may just have changed it.
     notices = Standing.objects.get(run=rerun.run_id).notices
     body = body_with_standing(subject, news, notices=notices, url=absolute(rerun.get_absolute_url()))

@@ -64,7 +64,7 @@ def _verified(run: Run) -> str:
         score = _score(run)
         if score:
             return f"{score} Needs more than half."
-    rerun = f"a controlled rerun on {run.group.gpu.name} that is correct and within 10%."
+    rerun = f"a controlled rerun on {run.group.gpu.name} that is correct, with a confirmed time within 10%."
     return f"Needs {rerun}" if standing.holds_source else f"Needs the source code, then {rerun}"
 
 

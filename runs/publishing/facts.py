@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from kernelindex_kit.importers.measurement import read_samples
 from kernelindex_kit.policy.assessment import Disputed, RunFacts
-from kernelindex_kit.policy.evidence import Doubt, Finding, Outcome
+from kernelindex_kit.policy.evidence import CONCLUSIVE, Doubt, Finding, Outcome
 from kernelindex_kit.policy.ranking import kernel_of
 from kernelindex_kit.policy.sources import RERUNS
 from kernelindex_kit.policy.statistics import statistic_of_cases
@@ -126,15 +126,16 @@ def _successors_in_force(rows: Iterable[RunRow]) -> dict[UUID, UUID]:
 
 
 def _findings(group_keys: Collection[str]) -> tuple[dict[UUID, list[Finding]], set[UUID]]:
-    """The verdicts that count on each run, and the runs that have one which a moderator overruled."""
+    """The verdicts that count on each run, and the runs on which a moderator has overruled a conclusive one."""
     verdicts = Verdict.objects.filter(trusted=True, run__group__among=group_keys).order_by("decided_at", "pk")
     findings = defaultdict(list)
     overruled = set()
     for run, is_overruled, *fields in verdicts.values_list("run", "overruled", *Finding._fields):
-        if is_overruled:
+        finding = Finding(*fields)
+        if not is_overruled:
+            findings[run].append(finding)
+        elif finding.outcome in CONCLUSIVE:
             overruled.add(run)
-        else:
-            findings[run].append(Finding(*fields))
     return findings, overruled
 
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -10,8 +11,10 @@ from kernelindex_kit.host_check.trials import SPIN
 from kernelindex_kit.importers.measurement import bundle_of
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.records.bundle import reference_digest, source_digest
+from kernelindex_kit.records.digests import canonical_json
 from kernelindex_kit.records.job import Claim
-from kernelindex_kit.records.signatures import authorization, public_key_of
+from kernelindex_kit.records.manifest import RUN
+from kernelindex_kit.records.signatures import authorization, public_key_of, signature_of
 from kernelindex_kit.records.signed_result import sign_result
 from reruns.leases import claim_job
 from reruns.requesting import open_rerun
@@ -103,6 +106,20 @@ def make_claim(*args, **kwargs):
     )
 
 
+def claiming(**fields):
+    """A claim whose run has these fields in place of its timing."""
+    claim = make_claim()
+    spec = {name: value for name, value in claim.run.spec.items() if name != "timing"}
+    return replace(claim, run=RUN.build({"name": "claim"}, spec | fields))
+
+
+def write_kernel(folder):
+    """The spinning problem's code as a kernel of its own, and so not a baseline."""
+    kernel = folder / "kernel.py"
+    kernel.write_text(SPIN.read_text().replace("class Model(", "class ModelNew("))
+    return kernel
+
+
 def publish_claim(*args, source="examples", submitter=None, **kwargs):
     bundle = claim_bundle(*args, **kwargs)
     publish([bundle], source=source, submitter=submitter)
@@ -126,6 +143,14 @@ def start_job(run, runner, *, ordered=False):
 
 def make_result(job, runner, *args, **kwargs):
     return sign_result(job, make_measurement(job.claim, *args, **kwargs), runner.key)
+
+
+def make_version_1_result(job, runner, *args, **kwargs):
+    """As a runner from before version 2 signs it: with no bound, and no word on whether its job was trusted."""
+    signed = make_result(job, runner, *args, bound_ns=0, **kwargs)["result"]
+    del signed["trusted"]
+    signature = signature_of(f"kernelindex result v1\n{canonical_json(signed)}", runner.key)
+    return {"result": signed, "publicKey": runner.public_key, "signature": signature}
 
 
 def rerun_fully(run, runner, *args, **kwargs):

@@ -19,7 +19,7 @@ from runs.publishing.corrections import retract_run, take_down_artifact
 from runs.publishing.publish import publish
 from tests.attestations.moderating import decide, make_moderator
 from tests.records import fresh, make_run
-from tests.reruns.fleet import GPU, SPIN, claim_bundle, make_runner, publish_claim, rerun_fully
+from tests.reruns.fleet import GPU, SPIN, claim_bundle, make_runner, publish_claim, rerun_fully, write_kernel
 from tests.runs.standings import cohort_of, kinds_of, record_holders
 
 ELSEWHERE = {"driver": "another"}
@@ -28,9 +28,7 @@ ELSEWHERE = {"driver": "another"}
 @pytest.fixture
 def rival(db, tmp_path):
     """Another kernel in the group of `run`, which takes 8 ms."""
-    kernel = tmp_path / "rival.py"
-    kernel.write_text(SPIN.read_text().replace("class Model(", "class ModelNew("))
-    return publish_claim(8_000_000, candidate=kernel)
+    return publish_claim(8_000_000, candidate=write_kernel(tmp_path))
 
 
 def test_a_refuted_claim_loses_its_rank_and_record_and_goes_before_a_moderator(client, rival, runner, admin):

@@ -1,36 +1,18 @@
 import json
-from contextlib import contextmanager
 
 import pytest
-from django.db import transaction
 
 from kernelindex_kit.records.errors import RecordError
-from kernelindex_kit.records.signed_result import parse_result
 from reruns.auditing import audit_results
 from reruns.models import Rerun, Runner
-from reruns.results import measured_bundle, review_verdict
-from reruns.runners import register_runner, revoke_runner
+from reruns.results import review_verdict
+from reruns.runners import revoke_runner
 from reruns.signed_results import import_result_row, result_rows
 from runs.models import Verdict
-from runs.publishing.publish import publish
 from tests.records import fresh, make_verdict
 from tests.reruns.fleet import HARDWARE, make_runner, rerun_fully
+from tests.reruns.other_index import elsewhere, trust
 from tests.runs.standings import kinds_of
-
-
-@contextmanager
-def elsewhere():
-    """What happens inside happened on another index. Afterwards this one has its runs, and the list has its rows."""
-    rows = []
-    with transaction.atomic():
-        yield rows
-        rows += json.loads(json.dumps(list(result_rows())))
-        transaction.set_rollback(True)
-    publish([measured_bundle(parse_result(row["signed"])) for row in rows], source="reruns")
-
-
-def trust(runner, operator="peer"):
-    return register_runner(name="peer", operator=operator, public_key=runner.public_key, hardware="")
 
 
 def test_an_imported_result_counts_only_once_its_key_is_registered(run):

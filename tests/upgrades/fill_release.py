@@ -112,12 +112,16 @@ def add_submissions():
     named["submitted"] = published.runs.get()
 
 
-def claim(name, ns):
+def claim(name, ns, *, is_baseline=True):
     """Of a problem of its own, so that no two claims are repeats of one kernel."""
     problem = Path(f"{name.replace(' ', '_')}.py")
     spin = Path(runs.__file__).parents[1] / "tests/runner/harness/fixtures/spin.py"
     problem.write_text(f"{spin.read_text()}\nNAME = {name!r}\n")
-    named[name] = publish_claim(ns, problem=problem)
+    kernel = None
+    if not is_baseline:
+        kernel = problem.with_suffix(".kernel.py")
+        kernel.write_text(problem.read_text().replace("class Model(", "class ModelNew("))
+    named[name] = publish_claim(ns, problem=problem, candidate=kernel)
     return named[name]
 
 
@@ -132,10 +136,16 @@ def add_reruns():
         "incorrect": rerun_fully(claim("incorrect", 5_000_000), one, check="failed"),
         "honest": rerun_fully(betrayed, one, 5_000_000),
         "forged": rerun_fully(betrayed, leaked, 1000),
+        "a stranger's": rerun_fully(claim("a stranger's", 5_000_000, is_baseline=False), one, 5_000_000),
+        "idle": rerun_fully(claim("on a busy host", 1_000_000), one, 5_000_000, busyShare=0.1),
     }
     revoke_runner(runner=leaked, revoked=True, actor=admin, reason="Its key leaked.")
-    facts["reruns"] = {name: {"id": str(rerun.pk), "text": rerun.result.text} for name, rerun in reruns.items()}
+    facts["reruns"] = {
+        name: {"id": str(rerun.pk), "text": rerun.result.text, "outcome": rerun.verdict.outcome}
+        for name, rerun in reruns.items()
+    }
     named["honest"] = reruns["honest"].verdict.measurement
+    named["idle"] = reruns["idle"].verdict.measurement
     named["forged"] = reruns["forged"].verdict.measurement
 
     request_rerun(run=claim("away", 5_000_000), user=ada)

@@ -10,6 +10,8 @@ import httpx
 import pytest
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 
+from kernelindex_kit.policy.evidence import Outcome
+from kernelindex_kit.runner import cli
 from tests.records import PASSWORD
 from tests.servers import Index, stop
 
@@ -85,6 +87,8 @@ def test_every_run_keeps_its_id_digest_and_comparison_key(visit, facts):
         ("far slower", "reproducible", False, "Refuted"),
         ("incorrect", "reproducible", False, "Found incorrect"),
         ("forged", "reproducible", False, "Runner not trusted"),
+        ("a stranger's", "verified", True, "version 1 of the rules"),
+        ("idle", "reproducible", False, "The host set the time"),
     ],
 )
 def test_each_run_stands_as_today_s_rules_say(visit, facts, name, evidence, is_ranked, words):
@@ -193,6 +197,15 @@ def test_every_signed_result_is_served_as_it_was_signed(visit, facts):
         visit().page(path)
 
 
+def test_every_verdict_keeps_version_1_and_verify_derives_it_unchanged(visit, facts, tmp_path, capsys):
+    for rerun in facts["reruns"].values():
+        verdict = visit().api(f"/reruns/{rerun['id']}")["verdict"]
+        assert verdict["version"] == 1
+        (tmp_path / "result.json").write_text(rerun["text"])
+        assert cli.main(["verify", str(tmp_path / "result.json")]) == 0
+        assert f"Verdict: {Outcome(verdict['outcome']).label}. {verdict['reason']}\n" in capsys.readouterr().out
+
+
 def test_the_result_of_a_job_file_that_was_away_is_accepted(site, visit, released):
     site.manage("import_results", released.index.folder / "away.result.json")
     assert visit().api(f"/runs/{released.facts['named']['away']}")["evidence"] == "verified"
@@ -208,6 +221,8 @@ def test_the_export_that_was_offered_still_downloads(visit, facts):
 def test_the_release_s_export_is_ingested_whole(index, released, facts):
     index.manage("ingest", released.index.folder / "export.jsonl.zst")
     assert f"{len(facts['reruns'])} signatures" in index.manage("audit").stdout
+    verdicts = index.shell("print(*sorted(f'{v.version}:{v.outcome}' for v in Verdict.objects.all()))").split()
+    assert verdicts == sorted(f"1:{rerun['outcome']}" for rerun in facts["reruns"].values())
     columns = "'id', 'digest', 'group', 'retraction_reason', 'superseded_by'"
     rows = index.shell(f"import json; print(json.dumps(list(Run.objects.values_list({columns})), default=str))")
     runs = {run_id: rest for run_id, *rest in json.loads(rows)}

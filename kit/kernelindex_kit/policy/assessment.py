@@ -57,7 +57,7 @@ class RunFacts(NamedTuple):
     findings: Sequence[Finding] = ()
     # A rerun, of this run or another, found its kernel incorrect on this workload and card.
     incorrect: bool = False
-    # A moderator has overruled one of its verdicts.
+    # A moderator has overruled a conclusive verdict on it.
     overruled: bool = False
     # None unless it is a rerun's own measurement by a trusted runner.
     rerun_doubt: Doubt | None = None

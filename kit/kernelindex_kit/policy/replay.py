@@ -73,14 +73,31 @@ def why_not_replayed(claim: Claim, measurement: Measurement) -> str:
     wanted = replay_of(claim)
     if wanted.obstacle:
         return wanted.obstacle
-    on_cpu = is_on_cpu(measurement["environment"])
-    done = _as_stated(measurement["protocol"], on_cpu=on_cpu)
-    if done.obstacle:
+    done = timing_of(measurement)
+    if not done:
         return "The rerun's protocol does not say how it was timed."
-    if done.timing != wanted.timing:
-        claimed = wanted.timing.in_words(on_cpu=on_cpu)
-        return f"The claim was timed with {claimed}, and the rerun with {done.timing.in_words(on_cpu=on_cpu)}."
+    if done != wanted.timing:
+        claimed = wanted.timing.in_words(on_cpu=is_on_cpu(claim.environment.spec))
+        measured = done.in_words(on_cpu=is_on_cpu(measurement["environment"]))
+        return f"The claim was timed with {claimed}, and the rerun with {measured}."
     return ""
+
+
+def timing_of(measurement: Measurement) -> Timing | None:
+    """How it was timed, by its own protocol. None if that does not say."""
+    stated = _as_stated(measurement["protocol"], on_cpu=is_on_cpu(measurement["environment"]))
+    return None if stated.obstacle else stated.timing
+
+
+def timing_in_words(claim: Claim, measurement: Measurement) -> str:
+    """A phrase such as “CUDA events and a warm cache, as the claim was”, or "" if the measurement does not say."""
+    done = timing_of(measurement)
+    if not done:
+        return ""
+    words = done.in_words(on_cpu=is_on_cpu(measurement["environment"]))
+    if why_not_replayed(claim, measurement):
+        return f"{words}, which may not be how the claim was timed"
+    return f"{words}, as the claim was"
 
 
 def statistic_behind(stated: str, run: BenchmarkRun, protocol: BenchmarkProtocol) -> str:

@@ -5,6 +5,7 @@ from typing import TextIO
 
 from kernelindex_kit.policy.evidence import Doubt
 from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.replay import timing_in_words
 from kernelindex_kit.policy.speedup import speedup_of
 from kernelindex_kit.policy.speedup_wording import speedup_in_words
 from kernelindex_kit.policy.verdict import Judgement, differences
@@ -25,6 +26,8 @@ def agrees(question: str) -> bool:
 
 def say_verdict(claim: Claim, measurement: Measurement, judgement: Judgement) -> None:
     say(f"Verdict: {judgement.outcome.label}. {judgement.reason}")
+    if judgement.measured_ns and (timing := timing_in_words(claim, measurement)):
+        say(f"Timed with {timing}")
     if judgement.bound_ns:
         say(f"By the judge's clock: no more than {figure(judgement.bound_ns)}")
     if judgement.measured_ns and (speedup := speedup_of(measurement)):

@@ -4,6 +4,7 @@ import pytest
 
 from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.policy.replay import replay_of
 from runs.publishing.publish import publish
 
 pytestmark = pytest.mark.git
@@ -91,6 +92,28 @@ def test_a_precision_is_asked_for_and_applied_only_where_the_scripts_could_cast(
     assert [bundle.workload.spec["tensors"]["input_1"]["dtype"] for bundle in runs] == ["fp32", "fp32", "bf16"]
     timers = [bundle.protocol.spec["measurement"]["timer"] for bundle in runs]
     assert timers == ["cuda_events", "cuda_events", "cuda_events_cold_cache"]
+
+
+@pytest.mark.parametrize(
+    ("timer", "cache", "is_known"),
+    [
+        ("cuda-events-warm", "warm", True),
+        ("cuda-events", "flushed", True),
+        ("do-bench", "flushed", True),
+        ("host-time", "flushed", False),
+    ],
+)
+def test_a_rerun_replays_the_timer_that_was_named(later_timings, timer, cache, is_known):
+    replay = replay_of(later_timings.runs("", Options(precision="fp32", timer=timer))[-1])
+    assert (replay.timing.cache, not replay.obstacle) == (cache, is_known)
+
+
+def test_a_rerun_flushes_the_cache_for_modal_s_h100_and_not_for_lambda_s(checkout, times):
+    checkout.write("results/timing/H100_PCIe_LambdaLabs/baseline_time_torch.json", {"level1": {"1_Double.py": times}})
+    checkout.write(TIMINGS, {"level1": {"1_Double.py": times | {"hardware": "NVIDIA H100 80GB HBM3"}}})
+    checkout.commit()
+    caches = {run.environment.metadata["name"]: replay_of(run).timing.cache for run in checkout.runs()}
+    assert caches == {"kernelbench-h100-modal": "flushed", "kernelbench-h100-pcie-lambdalabs": "warm"}
 
 
 def test_upstreams_file_of_unknown_precision_is_skipped_and_its_others_are_read(later_timings):

@@ -1,22 +1,14 @@
-from dataclasses import replace
-
 import pytest
 
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.verdict import differences, judge
-from kernelindex_kit.records.manifest import RUN
-from tests.reruns.fleet import make_claim, make_measurement
+from tests.reruns.fleet import claiming, make_claim, make_measurement
 
 CLAIM = make_claim(5_000_000)
 
 
 def verdict(*args, claim=CLAIM, **measured):
     return judge(claim, make_measurement(claim, *args, **measured), trusted=True)
-
-
-def claiming(**fields):
-    spec = {name: value for name, value in CLAIM.run.spec.items() if name != "timing"}
-    return replace(CLAIM, run=RUN.build({"name": "claim"}, spec | fields))
 
 
 @pytest.mark.parametrize(
