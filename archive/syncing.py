@@ -1,29 +1,34 @@
-"""Downloading a public source and ingesting it. Nothing is published until the download is whole and checked."""
+"""Downloading from a public source its runs, or the code that its runs lack."""
 
 import hashlib
-import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypedDict
+from typing import Annotated, NamedTuple, Protocol, TypedDict
 
 import httpx
 import orjson
 from pydantic import Field, StringConstraints, TypeAdapter
 
+from archive.cloning import clone
+from archive.code.flashinfer import fetch_flashinfer_code
+from archive.code.keeping import Fetched, give_terms_to_held_files
+from archive.code.kernelbot import fetch_kernelbot_code
+from archive.code.missing import missing_files
+from archive.code.reference_kernels import fetch_reference_kernels
 from archive.ingesting import Ingested, ingest
-from kernelindex_kit.importers import catalog, kernelbench_baseline
+from kernelindex_kit.importers import catalog, gpumode_checkout, kernelbench_baseline
 from kernelindex_kit.importers.kernelbench_checkout import REPOSITORY
 from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.policy.sources import FLASHINFER, GPU_MODE, known_source
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.validation import validate
 
 MOST_POINTER_BYTES = 2**16
 MOST_EXPORT_BYTES = 2**32
-CLONE_SECONDS = 900
 
 
 class Pointer(TypedDict):
@@ -71,50 +76,84 @@ def _get(url: str, most_bytes: int) -> Iterator[bytes]:
             yield piece
 
 
-def _clone(address: str, folder: Path) -> Path:
-    """With its whole history, which says what changed after it was timed. Links become plain files."""
-    done = subprocess.run(
-        ["git", "clone", "--quiet", "--config", "core.symlinks=false", "--", address, folder / "KernelBench"],
-        env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
-        capture_output=True,
-        text=True,
-        timeout=CLONE_SECONDS,
-    )
-    if done.returncode:
-        raise RecordError(f"git could not clone it: {done.stderr.strip()}")
-    return folder / "KernelBench"
+def _clone_kernelbench(address: str, folder: Path) -> Path:
+    """Its history says what changed after it was timed."""
+    return clone(address, folder / "KernelBench")
 
 
 class Upstream(NamedTuple):
+    """A source of runs."""
+
     address: str
     fetch: Callable[[str, Path], Path]
     format: str
 
 
-UPSTREAMS = {
+class FetchCode(Protocol):
+    def __call__(self, address: str, done: Fetched, *, replace: bool) -> None: ...
+
+
+class CodeUpstream(NamedTuple):
+    """A place where one source's code is published."""
+
+    address: str
+    fetch: FetchCode
+    source: str
+
+
+# In the order of a whole sync: code is fetched only for runs that are held.
+UPSTREAMS: dict[str, Upstream | CodeUpstream] = {
     "kernelindex": Upstream(
         "https://raw.githubusercontent.com/SamMausberg/KernelIndex/HEAD/registry/exports/latest.json",
         _download_export,
         catalog.FORMAT,
     ),
-    "kernelbench": Upstream(REPOSITORY, _clone, kernelbench_baseline.FORMAT),
+    "kernelbench": Upstream(REPOSITORY, _clone_kernelbench, kernelbench_baseline.FORMAT),
+    "flashinfer-code": CodeUpstream(known_source(FLASHINFER).url, fetch_flashinfer_code, FLASHINFER),
+    "gpumode-tasks": CodeUpstream(gpumode_checkout.REPOSITORY, fetch_reference_kernels, GPU_MODE),
+    "gpumode-code": CodeUpstream(known_source(GPU_MODE).url, fetch_kernelbot_code, GPU_MODE),
 }
+_FAILURES = (RecordError, httpx.HTTPError, httpx.InvalidURL, OSError, subprocess.TimeoutExpired)
 
 
-def sync(*, source: str) -> Ingested:
+def sync(*, source: str, replace_attached: bool = False) -> Ingested | Fetched:
     """`source` is a name in `UPSTREAMS`, or `name=address` to fetch it from elsewhere."""
     name, _, address = source.partition("=")
+    upstream = UPSTREAMS.get(name.lower())
+    if not upstream:
+        return Ingested(name, problems=(Problem(f"is not a source: choose from {', '.join(UPSTREAMS)}"),))
+    address = address or upstream.address
+    if isinstance(upstream, CodeUpstream):
+        return _sync_code(name, address, upstream, replace_attached=replace_attached)
     try:
-        upstream = UPSTREAMS.get(name.lower())
-        if not upstream:
-            raise RecordError(f"is not a source: choose {' or '.join(UPSTREAMS)}")
-        with tempfile.TemporaryDirectory() as folder:
-            download = upstream.fetch(address or upstream.address, Path(folder))
-            for reading in read_path(download, Options()):
-                if reading.format == upstream.format:
-                    return ingest(reading=replace(reading, name=name))
-        raise RecordError(f"the download holds no {upstream.format}")
-    except RecordError as error:
-        return Ingested(name, problems=error.problems)
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, subprocess.TimeoutExpired) as error:
-        return Ingested(name, problems=(Problem(f"the download failed: {error}"),))
+        return _sync_runs(name, address, upstream)
+    except _FAILURES as failure:
+        return Ingested(name, problems=_problems_of(failure))
+
+
+def _sync_runs(name: str, address: str, upstream: Upstream) -> Ingested:
+    """Nothing is published until the download is whole and checked."""
+    with tempfile.TemporaryDirectory() as folder:
+        download = upstream.fetch(address, Path(folder))
+        for reading in read_path(download, Options()):
+            if reading.format == upstream.format:
+                return ingest(reading=replace(reading, name=name))
+    raise RecordError(f"the download holds no {upstream.format}")
+
+
+def _sync_code(name: str, address: str, upstream: CodeUpstream, *, replace_attached: bool) -> Fetched:
+    """Each file is stored once it is checked, so a sync that is cut goes on from there the next time."""
+    done = Fetched(name)
+    give_terms_to_held_files(upstream.source)
+    try:
+        upstream.fetch(address, done, replace=replace_attached)
+    except _FAILURES as failure:
+        done.problems = _problems_of(failure)
+    done.still_missing = len(missing_files(upstream.source))
+    return done
+
+
+def _problems_of(failure: Exception) -> tuple[Problem, ...]:
+    if isinstance(failure, RecordError):
+        return failure.problems
+    return (Problem(f"the download failed: {failure}"),)

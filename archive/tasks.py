@@ -22,7 +22,7 @@ def sync_due() -> None:
             continue
         done = sync(source=source)
         if done.problems:
-            log.warning("The sync changed nothing. %s", done)
+            log.warning("The sync did not finish. %s", done)
         else:
             Chore.postpone(chore, timedelta(days=1))
 

@@ -115,6 +115,8 @@ CELERY_BEAT_SCHEDULE = {
 }
 # Sources that are synced daily. None by default: an index touches no network unless asked to.
 SYNC_SOURCES: list[str] = env.list("KERNELINDEX_SYNC", default=[])
+# Where a download that was cut waits to be continued.
+SYNC_DIR = DATA_DIR / "sync"
 
 _MAIL_DOMAIN = _HOST if PRODUCTION else "localhost"
 DEFAULT_FROM_EMAIL = env.str("KERNELINDEX_FROM_EMAIL", f"KernelIndex <index@{_MAIL_DOMAIN}>")

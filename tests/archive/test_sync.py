@@ -11,7 +11,6 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from archive import syncing
 from archive.models import Chore
 from archive.syncing import sync
 from archive.tasks import sync_due
@@ -22,12 +21,6 @@ from tests.kit.importers.conftest import PROBLEM
 from tests.records import fresh, make_bundle, make_run
 
 pytestmark = pytest.mark.django_db
-
-
-@pytest.fixture(autouse=True)
-def _no_public_addresses(monkeypatch):
-    for name, upstream in syncing.UPSTREAMS.items():
-        monkeypatch.setitem(syncing.UPSTREAMS, name, upstream._replace(address="/nowhere"))
 
 
 class Site:
@@ -91,7 +84,7 @@ def test_a_sync_carries_over_retractions_and_undoes_no_decision_of_ours(site, ad
 def test_a_failed_or_cut_download_changes_nothing(site, content, spoil, cause, capsys):
     site.offer(content)
     spoil(site, content)
-    with pytest.raises(CommandError, match="Nothing was taken from kernelindex"):
+    with pytest.raises(CommandError, match="The sync of kernelindex did not finish"):
         call_command("sync", site.source)
     # The site's own log of requests goes to the same stream.
     [complaint] = [line for line in capsys.readouterr().err.splitlines() if line.startswith("kernelindex: ")]
@@ -101,7 +94,7 @@ def test_a_failed_or_cut_download_changes_nothing(site, content, spoil, cause, c
 
 @pytest.mark.git
 def test_an_unknown_source_or_a_failed_clone_is_named(tmp_path):
-    assert "choose kernelindex or kernelbench" in str(sync(source="other"))
+    assert "choose from kernelindex, kernelbench" in str(sync(source="other"))
     assert "git could not clone it" in str(sync(source=f"kernelbench={tmp_path / 'absent'}"))
 
 

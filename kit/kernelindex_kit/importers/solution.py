@@ -71,8 +71,7 @@ def read_solution(
     code_files = _with_contents(given["sources"], sibling)
     if len(code_files) == 1:
         name = PurePosixPath(code_files[0]["path"]).name[-200:]
-        media_type = "text/x-python" if name.endswith(".py") else "text/plain"
-        file = File.of("source", name, media_type, code_files[0]["content"])
+        file = File.of_code("source", name, code_files[0]["content"])
     else:
         file = json_file("source", given["name"], {**document, "sources": code_files})
 
@@ -84,6 +83,12 @@ def read_solution(
         metadata["authors"] = [{"name": author[:200]}]
     implementation = IMPLEMENTATION.build(metadata, spec)
     return Solution(implementation, file, states_interface="destination_passing_style" in build)
+
+
+def code_files_of(document: Any) -> dict[str, str]:
+    """By path, the text of each file that a solution's JSON holds."""
+    given = validate(_SOLUTION, document, "solution")
+    return {file["path"]: file.get("content") or "" for file in given["sources"]}
 
 
 def _with_contents(given: list[_CodeFile], sibling: Callable[[str], str]) -> list[dict[str, str]]:

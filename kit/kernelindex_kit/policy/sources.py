@@ -7,6 +7,8 @@ COMMUNITY = "community"
 EXAMPLES = "examples"
 RERUNS = "reruns"
 KERNELBENCH = "kernelbench"
+GPU_MODE = "gpumode-kernelbot"
+FLASHINFER = "flashinfer-bench"
 # A file's format does not say whose results it holds, so these claim no data set's name or licence.
 KERNELBENCH_LOCAL = "kernelbench-local"
 KERNELBENCH_EVAL = "kernelbench-eval"
@@ -47,13 +49,13 @@ KNOWN_SOURCES = {
         "https://research.nvidia.com/benchmarks/sol-execbench",
         attribution="Leaderboard facts from NVIDIA SOL-ExecBench",
     ),
-    "gpumode-kernelbot": KnownSource(
+    GPU_MODE: KnownSource(
         "GPU MODE KernelBot",
         "https://huggingface.co/datasets/GPUMODE/kernelbot-data",
         "June 9 Researcher Reciprocity License v1.0",
         "GPU Mode and the KernelBot dataset",
     ),
-    "flashinfer-bench": KnownSource(
+    FLASHINFER: KnownSource(
         "FlashInfer-Bench",
         "https://huggingface.co/datasets/flashinfer-ai/flashinfer-trace",
         "Apache-2.0",

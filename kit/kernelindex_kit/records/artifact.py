@@ -32,6 +32,12 @@ class File:
     def of(cls, role: str, file_name: str, media_type: str, text: str, provenance: Provenance | None = None) -> "File":
         return cls(role, file_name, media_type, text, text_digest(text), provenance)
 
+    @classmethod
+    def of_code(cls, role: str, file_name: str, text: str, provenance: Provenance | None = None) -> "File":
+        """Its name gives its media type."""
+        media_type = "text/x-python" if file_name.endswith(".py") else "text/plain"
+        return cls.of(role, file_name, media_type, text, provenance)
+
     @property
     def size(self) -> int:
         return len(self.text.encode())

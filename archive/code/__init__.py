@@ -1,0 +1,1 @@
+"""Fetching the code that imported runs lack, from where their sources published it."""

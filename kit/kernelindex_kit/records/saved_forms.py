@@ -1,0 +1,27 @@
+"""Finding the text that a digest names, in a file that an editor or git may have touched."""
+
+from collections.abc import Container, Iterator
+
+from kernelindex_kit.records.digests import text_digest
+
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+def form_with_digest(text: str, digests: Container[str]) -> str | None:
+    """The form of `text` that has one of these digests, if any has. No record can hold a text with a NUL."""
+    if "\0" in text:
+        return None
+    return next((form for form in saved_forms(text) if text_digest(form) in digests), None)
+
+
+def saved_forms(text: str) -> Iterator[str]:
+    """The text as it is, and then with each choice of byte order mark, line ending and last newline."""
+    yield text
+    unmarked = text.removeprefix(_BYTE_ORDER_MARK)
+    # This is the only form that keeps line endings which are mixed.
+    yield unmarked
+    plain = unmarked.replace("\r\n", "\n")
+    for ended in (plain, plain.removesuffix("\n"), plain + "\n"):
+        for lines in (ended, ended.replace("\n", "\r\n")):
+            yield lines
+            yield _BYTE_ORDER_MARK + lines
