@@ -61,7 +61,7 @@ def write_submission(folder, body, name="submission.py"):
     return path
 
 
-def exported_bundle(folder, submission, hardware, *, seconds=2e-5):
+def exported_bundle(folder, submission, hardware, *, observed="2026-03-01"):
     """A leaderboard's score as the public export has it: with no reference, no symbol and no aggregation."""
     source = File.of("source", "submission.py", "text/x-python", submission.read_text())
     url = f"https://github.com/gpu-mode/reference-kernels/blob/main/problems/practice/{folder.name}/task.yml"
@@ -111,9 +111,9 @@ def exported_bundle(folder, submission, hardware, *, seconds=2e-5):
             "protocolDigest": protocol.digest,
             "environmentDigest": environment.digest,
             "status": "passed",
-            "measurements": [{"metric": "score", "unit": "s", "statistic": "unspecified", "value": seconds}],
+            "measurements": [{"metric": "score", "unit": "s", "statistic": "unspecified", "value": 2e-5}],
             "sourceNative": {"source": "gpumode-kernelbot", "benchmark": folder.name, "externalId": "submission/1"},
-            "observedAt": "2026-03-01T00:00:00Z",
+            "observedAt": f"{observed}T00:00:00Z",
         },
     )
     return Bundle(run, protocol, environment, operation, workload, implementation, artifacts=(source,))

@@ -12,6 +12,7 @@ from kernelindex_kit.policy.hardware import card_of
 from reruns.approval import approve_rerun
 from reruns.requesting import request_rerun
 from runs.models import Run
+from tests.kit.gpumode_tasks import exported_bundle, write_submission, write_task
 from tests.kit.runner.machines import cpu_environment, ended
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.harness, pytest.mark.one_setup]
@@ -50,8 +51,17 @@ def bf16_evaluation(folder, hardware):
     return ["--precision", "bf16", "--timer", "cuda-events", "--date", "2026-01-02"]
 
 
+def gpumode_submission(folder, hardware):
+    """As the public export has it, beside the checkout that gives its reference."""
+    task = write_task(folder)
+    submission = write_submission(task, "return torch.mul(data[0], 3, out=data[1])")
+    bundle = exported_bundle(task, submission, cpu_environment()["hardware"])
+    (folder / "run.json").write_text(json.dumps(bundle.document))
+    return []
+
+
 # Each writes the files of one run on the named hardware into the folder, and gives the options that `ingest` needs.
-KINDS = [bf16_evaluation]
+KINDS = [bf16_evaluation, gpumode_submission]
 
 
 def test_each_kind_goes_from_ingest_to_a_verdict(workers, broker, user, admin_user, tmp_path, subtests):

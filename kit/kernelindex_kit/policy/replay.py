@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
+from kernelindex_kit.policy.task_changes import leaderboard_of, why_task_may_differ
 from kernelindex_kit.policy.timing import HARNESS_FAMILY, Timing, cache_named, timer_named
 from kernelindex_kit.policy.trace_timing import trace_timing
 from kernelindex_kit.records.job import Claim
@@ -180,14 +181,13 @@ def _sol_leaderboard(claim: Claim) -> Replay:
 
 def _gpu_mode(claim: Claim) -> Replay:
     """Its runs all say “wall_clock”, but each leaderboard has a timer of its own."""
-    native = claim.run.spec.get("sourceNative")
-    leaderboard = native.get("benchmark", "").partition("/")[0] if native else ""
+    leaderboard = leaderboard_of(claim.run.spec)
     replay = next((replay for replay, names in _LEADERBOARDS.items() if leaderboard in names), None)
     if not replay:
         return Replay(obstacle="How this leaderboard of GPU MODE times a kernel is not known.")
     if _day_of(claim) <= _LEADERBOARD_CHANGES.get(leaderboard, date.min):
         return Replay(replay.timing, "The leaderboard has changed its way of timing since the claim.")
-    return replay
+    return Replay(replay.timing, replay.obstacle or why_task_may_differ(claim))
 
 
 # By the protocol's family.

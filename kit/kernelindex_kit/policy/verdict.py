@@ -11,6 +11,7 @@ from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
 from kernelindex_kit.policy.mismatches import differences_from_claim
 from kernelindex_kit.policy.replay import statistic_behind, why_not_replayed
 from kernelindex_kit.policy.statistics import STATISTICS, statistic_of
+from kernelindex_kit.policy.task_changes import why_task_may_differ
 from kernelindex_kit.policy.time_rules import Timed, rule_by_version_1, rule_by_version_2
 from kernelindex_kit.records.bundle import reference_digest, source_digest
 from kernelindex_kit.records.digests import canonical_json
@@ -120,7 +121,9 @@ def judge(claim: Claim, measurement: Measurement, *, trusted: bool = False, vers
     check = measurement["check"]
     measured_ns = statistic_of(measurement, statistic, workload) if check["outcome"] == "passed" else None
 
-    if check["outcome"] == "failed":
+    if check["outcome"] == "failed" and (other_task := why_task_may_differ(claim)):
+        judgement = Judgement(Outcome.INCONCLUSIVE, f"{other_task} {check['reason']}")
+    elif check["outcome"] == "failed":
         judgement = Judgement(Outcome.INCORRECT, check["reason"])
     elif measured_ns is None:
         judgement = Judgement(Outcome.INCONCLUSIVE, f"The check proved nothing. {check['reason']}".strip())

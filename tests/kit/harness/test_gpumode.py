@@ -93,9 +93,10 @@ def test_a_submission_gets_its_data_as_the_task_nests_it_and_may_do_what_the_tas
         ("1e-2", "return data[0] * 2", "incorrect_numerical", "elements differ"),
         ("1e-2", "return (data[0] * 3).long()", "incorrect_dtype", "in that dtype"),
         ("1e-2", "return globals().setdefault('kept', data[0] * 3)", "incorrect_numerical", "elements differ"),
+        ("1e-2", "return data[1]", "incorrect_numerical", "elements differ"),
         ("1e3", "return data[0] * 3", "incomplete_evidence", "would also pass zeros"),
     ],
-    ids=["16 bits", "near miss", "rounding", "wrong", "integers", "cached", "loose check"],
+    ids=["16 bits", "near miss", "rounding", "wrong", "integers", "cached", "unwritten", "loose check"],
 )
 def test_the_tasks_own_check_decides_and_only_a_clear_miss_is_incorrect(tmp_path, tolerance, body, status, words):
     _, measurement = submitted(write_task(tmp_path, reference=SCALE.replace("1e-2", tolerance)), body)
