@@ -10,6 +10,8 @@ from kernelindex_kit.importers.kernelbench_eval import EXCESSIVE_SPEEDUP
 from kernelindex_kit.policy.figures import figure, significant
 from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
 from kernelindex_kit.policy.naming import aggregation_label, ordered_axes, worded_settings
+from kernelindex_kit.policy.speedup import SPEEDUP_METRIC, speedup_in_run
+from kernelindex_kit.policy.speedup_wording import speedup_in_words
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
@@ -132,7 +134,12 @@ def measurement_facts(run: BenchmarkRun) -> Facts:
         interval = timing["latencyNs"].get("confidence95")
         if interval:
             facts.append(("Latency · 95% interval", f"{interval[0]:,} to {interval[1]:,} ns"))
+    speedup = speedup_in_run(run)
+    if speedup:
+        facts.append(("Speedup", speedup_in_words(speedup, is_unconfirmed=False)))
     for given in run.get("measurements", []):
+        if speedup and given["metric"] == SPEEDUP_METRIC:
+            continue
         samples = given.get("sampleCount")
         facts.append(_measured(given["metric"], given["statistic"], given["value"], given["unit"], samples))
     return facts

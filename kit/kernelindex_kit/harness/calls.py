@@ -4,8 +4,9 @@ import os
 import secrets
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from time import perf_counter_ns
+from functools import partial
 from typing import Any
 
 import orjson
@@ -13,6 +14,9 @@ import torch
 
 from kernelindex_kit.harness.devices import Device
 from kernelindex_kit.harness.findings import Finding, failed, unproven
+from kernelindex_kit.harness.flags import Interrupted
+from kernelindex_kit.harness.handshake import Examiner, OutputKind, Testimony, mailbox_bytes
+from kernelindex_kit.harness.linux import memory_file
 from kernelindex_kit.harness.messages import LONGEST_MESSAGE
 from kernelindex_kit.harness.references import blaming_the_reference
 from kernelindex_kit.harness.task import RunnerTrouble
@@ -22,11 +26,10 @@ from kernelindex_kit.harness.tensors import (
     bytes_of,
     dtype_name,
     layout_of,
-    probe,
     tensors_in,
 )
 
-_ANSWERS = {"time": int, "busy_time": int, "probe": str, "describe": list, "build": bool}
+_ANSWERS = {"time": int, "busy_time": int, "describe": list, "build": bool}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +37,12 @@ class Call:
     arguments: list[Any]
     seed: int
     reported_ns: int
-    # By the judge's clock, from releasing the inputs until the probe was answered.
-    elapsed_ns: int
-    secret: int
-    digest: str
+    testimony: Testimony
+
+    @property
+    def elapsed_ns(self) -> int:
+        """By the judge's clock."""
+        return self.testimony.elapsed_ns
 
 
 class Candidate:
@@ -47,8 +52,10 @@ class Candidate:
         # Until measured code is loaded, whatever goes wrong in that process is this machine's fault.
         self._loaded = False
         self.calls_since_build = 0
+        # Whether the two sides sleep until they are rung, in place of watching each other's flags.
+        self._rings = not device.spares_a_core()
 
-    def share(self, arguments: Sequence[Any]) -> None:
+    def share(self, arguments: Sequence[Any], kinds: Sequence[OutputKind]) -> None:
         self._layouts = [layout_of(tensor) for tensor in tensors_in(arguments)]
         if not self._layouts:
             raise unproven("The reference takes no tensor, so its inputs cannot be made fresh.", "invalid_reference")
@@ -56,9 +63,19 @@ class Candidate:
         self._shared = Shared(self._device, self._layouts, descriptor, size)
         self._ask("share", descriptor, layouts=self._layouts, size=size)
         os.close(descriptor)
+        self._kinds = kinds
+        self._open_mailbox()
 
-    def rehearse(self, outputs: int) -> None:
-        self._ask("rehearse", outputs=outputs)
+    def rehearse(self) -> None:
+        self._ask("rehearse")
+
+    def stop_spinning(self) -> bool:
+        """For a crowded processor, where each side would keep the other waiting for a core. False if nothing changed."""
+        if self._rings or not self._device.can_ring:
+            return False
+        self._rings = True
+        self._open_mailbox()
+        return True
 
     def build(self, case: int, *, adopt: bool, training: bool) -> bool:
         """With `adopt` it takes the reference's weights, and answers False if it had to guess which is which."""
@@ -68,19 +85,16 @@ class Candidate:
 
     def call(self, arguments: list[Any]) -> Call:
         """Every call is alike up to here. Only afterwards does the judge decide whether to check it."""
-        seed = self._write_inputs(arguments)
-        secret = secrets.randbits(53)
-        started = perf_counter_ns()
-        reported = self._ask("time")
-        digest = self._ask("probe", secret=secret)
-        elapsed = perf_counter_ns() - started
+        seed, late_values = self._write_inputs(arguments)
+        reported_ns, testimony = self._examine("time", late_values)
         self.calls_since_build += 1
-        possible = min(max(reported, 1), elapsed)
-        return Call(arguments, seed, possible, elapsed, secret, digest)
+        possible_ns = min(max(reported_ns, 1), testimony.elapsed_ns)
+        return Call(arguments, seed, possible_ns, testimony)
 
     def busy_time(self, arguments: list[Any], usual_ns: int) -> int:
-        self._write_inputs(arguments)
-        return max(int(self._ask("busy_time", usual_ns=usual_ns)), 0)
+        _, late_values = self._write_inputs(arguments)
+        busy_ns, _ = self._examine("busy_time", late_values, usual_ns=usual_ns)
+        return max(busy_ns, 0)
 
     def describe(self, call: Call) -> list[Any]:
         """The shape and dtype of each output of the last call, in the candidate's own word."""
@@ -98,7 +112,7 @@ class Candidate:
                 piece = whole[offset : offset + len(window)]
                 piece.copy_(window[: len(piece)])
                 self._device.synchronize()
-        if probe(outputs, call.secret) != call.digest:
+        if not call.testimony.fits(outputs):
             raise failed("suspected_reward_hack", "The output was still changing after the call had returned.")
         return outputs
 
@@ -108,8 +122,26 @@ class Candidate:
         pairs = zip(places, self._shared.inputs, strict=True)
         return {place for place, shared in pairs if not torch.equal(bits(shared), bits(call.arguments[place]))}
 
-    def _write_inputs(self, arguments: list[Any]) -> int:
-        """Returns the seed under which the candidate will make the call."""
+    def _open_mailbox(self) -> None:
+        descriptor = memory_file(mailbox_bytes(self._kinds))
+        self._bell, their_bell = socket.socketpair()
+        self._examiner = Examiner(descriptor, self._kinds, self._bell if self._rings else None, self._channel)
+        self._ask("open_mailbox", descriptor, their_bell.fileno(), kinds=self._kinds, rings=self._rings)
+        os.close(descriptor)
+        their_bell.close()
+
+    def _examine(self, request: str, late_values: bytes, **arguments: Any) -> tuple[int, Testimony]:
+        """The nanoseconds that the candidate reports for one call, and what the judge saw of it."""
+        nonce = secrets.token_hex(8)
+        try:
+            testimony = self._examiner.examine(late_values, partial(self._send, nonce, request, (), arguments))
+        except Interrupted:
+            self._receive(nonce, request)
+            raise failed("suspected_reward_hack", "It told the judge that a call was over before it was.") from None
+        return self._receive(nonce, request), testimony
+
+    def _write_inputs(self, arguments: list[Any]) -> tuple[int, bytes]:
+        """Returns the seed under which the candidate will make the call, and the values that were held back."""
         tensors = tensors_in(arguments)
         seed = secrets.randbits(32)
         plain = [[] if isinstance(argument, torch.Tensor) else [argument] for argument in arguments]
@@ -117,10 +149,8 @@ class Candidate:
             if [layout_of(tensor) for tensor in tensors] != self._layouts:
                 raise ValueError("its inputs change shape from one draw to the next")
             orjson.dumps(plain)
-        # The judge does not wait for the candidate again between writing the inputs and starting its clock.
         self._ask("prepare", arguments=plain, seed=seed)
-        self._shared.write(tensors)
-        return seed
+        return seed, self._shared.write(tensors)
 
     @staticmethod
     def _require_alike(described: list[Any], like: Sequence[torch.Tensor]) -> None:
@@ -137,8 +167,16 @@ class Candidate:
 
     def _ask(self, request: str, *descriptors: int, **arguments: Any) -> Any:
         nonce = secrets.token_hex(8)
-        try:
+        self._send(nonce, request, descriptors, arguments)
+        return self._receive(nonce, request)
+
+    def _send(self, nonce: str, request: str, descriptors: Sequence[int], arguments: dict[str, Any]) -> None:
+        # If the candidate has ended, the answer will show that.
+        with suppress(ConnectionError):
             socket.send_fds(self._channel, [orjson.dumps([nonce, request, arguments])], descriptors)
+
+    def _receive(self, nonce: str, request: str) -> Any:
+        try:
             message = self._channel.recv(LONGEST_MESSAGE)
         except ConnectionError:
             message = b""

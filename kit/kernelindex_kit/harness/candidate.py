@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from time import sleep
+from time import perf_counter
 from typing import Any
 
 import orjson
@@ -17,16 +17,18 @@ from kernelindex_kit.harness.devices import open_device
 from kernelindex_kit.harness.findings import is_trouble, summary
 from kernelindex_kit.harness.gpumode.loading import load_submission
 from kernelindex_kit.harness.gpumode.packing import unpack
+from kernelindex_kit.harness.handshake import OutputKind, Witness, blank_output
 from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.loading import adopt_weights, build_model, load_kernel, load_reference, seed_everything
 from kernelindex_kit.harness.messages import LONGEST_MESSAGE
 from kernelindex_kit.harness.signature import Signature
-from kernelindex_kit.harness.tensors import Layout, Shared, bytes_of, dtype_name, flatten, probe
+from kernelindex_kit.harness.tensors import Layout, Shared, bytes_of, dtype_name, flatten
 from kernelindex_kit.policy.runnable import COMPILE_OPTIONS, DESTINATION_PASSING
 
-# A real call leaves the caches cold and the judge's core asleep, and both slow the messages that follow it.
-_REHEARSAL_BYTES = 64 << 20
-_REHEARSAL_SECONDS = 0.005
+# A real call is long enough for a judge that sleeps to fall asleep.
+_REHEARSAL_SECONDS = 0.001
+_MOST_DESCRIPTORS = 2
+_PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
 
 
 class NotPlainTensor(Exception):
@@ -40,23 +42,31 @@ class CandidateServer:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._device = open_device(job["device"], job["threads"])
+        self._device = open_device(job["device"], job["threads"], cache=job["cache"], timer=job["timer"])
         self._signature: Signature | None = None
         self._passes_destinations = False
         self._passes_data = False
 
-    def share(self, layouts: list[Layout], descriptor: int, size: int) -> None:
+    def share(self, descriptor: int, layouts: list[Layout], size: int) -> None:
         self._shared = Shared(self._device, layouts, descriptor, size)
         os.close(descriptor)
 
-    def rehearse(self, outputs: int) -> None:
-        """Stand in for the measured code, before any of it is loaded."""
-        scratch = torch.zeros(_REHEARSAL_BYTES // 4, device=self._device.torch_device)
+    def open_mailbox(self, descriptor: int, bell: int, kinds: list[OutputKind], rings: bool) -> None:
+        self._kinds = kinds
+        self._bell = socket.socket(fileno=bell)
+        late_places = self._shared.late_places
+        self._witness = Witness(self._device, descriptor, kinds, self._bell if rings else None, late_places)
+        os.close(descriptor)
 
-        def stand_in(*_: object) -> list[torch.Tensor]:
-            scratch.add_(1)
-            sleep(_REHEARSAL_SECONDS)
-            return [scratch] * outputs
+    def rehearse(self) -> None:
+        """Stand in for the measured code, before any of it is loaded."""
+        outputs = [blank_output(kind, self._device.torch_device) for kind in self._kinds]
+
+        def stand_in(*_: object) -> Any:
+            deadline = perf_counter() + _REHEARSAL_SECONDS
+            while perf_counter() < deadline:
+                pass
+            return outputs[0] if len(outputs) == 1 else outputs
 
         self._kernel = stand_in
 
@@ -104,18 +114,11 @@ class CandidateServer:
         self._device.synchronize()
 
     def time(self) -> int:
-        return self._device.time(self._shared.complete, self._call)
+        self._witness.warm_up()
+        return self._device.time(self._witness.begin, self._call, self._testify)
 
     def busy_time(self, usual_ns: int) -> int:
-        return self._device.busy_time(self._shared.complete, self._call, usual_ns)
-
-    def probe(self, secret: int) -> str:
-        result = self._signature.in_order(self._result) if self._signature else self._result
-        self._outputs = flatten(self._destinations or result)
-        for output in self._outputs:
-            if type(output) not in (torch.Tensor, torch.nn.Parameter):
-                raise NotPlainTensor(type(output).__name__)
-        return probe(self._outputs, secret)
+        return self._device.busy_time(self._witness.begin, self._call, self._testify, usual_ns)
 
     def describe(self) -> list[Any]:
         self._handed = [bytes_of(output) for output in self._outputs]
@@ -129,6 +132,21 @@ class CandidateServer:
 
     def _call(self) -> None:
         self._result = self._kernel(*self._arguments, *self._destinations)
+
+    def _testify(self) -> None:
+        self._witness.testify(self._find_outputs)
+
+    def _find_outputs(self) -> list[torch.Tensor]:
+        result = self._destinations or self._result
+        # The judge's clock is running, and most kernels return one real tensor.
+        if type(result) is torch.Tensor and not result.dtype.is_complex:
+            self._outputs = [result]
+            return self._outputs
+        self._outputs = flatten(self._signature.in_order(result) if self._signature else result)
+        for output in self._outputs:
+            if type(output) not in _PLAIN_TENSORS:
+                raise NotPlainTensor(type(output).__name__)
+        return self._outputs
 
     @cached_property
     def _submission(self) -> Callable[..., Any]:
@@ -145,14 +163,12 @@ class CandidateServer:
 
 def serve(server: CandidateServer, channel: socket.socket) -> None:
     while True:
-        message, descriptors, _, _ = socket.recv_fds(channel, LONGEST_MESSAGE, 1)
+        message, descriptors, _, _ = socket.recv_fds(channel, LONGEST_MESSAGE, _MOST_DESCRIPTORS)
         if not message:
             return
         nonce, request, arguments = orjson.loads(message)
-        if descriptors:
-            arguments["descriptor"] = descriptors[0]
         try:
-            answer = ["done", getattr(server, request)(**arguments)]
+            answer = ["done", getattr(server, request)(*descriptors, **arguments)]
         except NotPlainTensor as error:
             answer = ["subclass", str(error)]
         except Exception as error:

@@ -1,34 +1,32 @@
 """The judge's clock as a bound on the times that the candidate reports."""
 
 from collections.abc import Iterable
-from statistics import median
 
 from kernelindex_kit.harness.calls import Call
+from kernelindex_kit.policy.confirmation import least_confirmed_ns
 from kernelindex_kit.policy.statistics import percentile
 
-REHEARSALS = 16
-_MARGIN = 1.5
-_SHARE_OF_CALL = 0.02
+REHEARSALS = 9
+# Other programs can only slow a rehearsal, and that must not widen what the judge will believe.
+_UNDISTURBED_SHARE = 0.25
+_ROOM_FOR_OVERHEAD = 2
+# A handshake that takes this long has waited for a core.
+_CROWDED_NS = 200_000
+_MOST_CROWDED_REHEARSALS = 2
 
 
 class Clock:
-    """The judge's time for a call exceeds the kernel's by the cost of the messages, learnt from rehearsed calls."""
+    """The judge's time for a call exceeds the kernel's by the cost of the handshake, learnt from rehearsed calls."""
 
     def __init__(self, rehearsals: Iterable[Call]) -> None:
         gaps_ns = [call.elapsed_ns - call.reported_ns for call in rehearsals]
-        self.overhead_ns = round(median(gaps_ns))
-        # A disturbed rehearsal must not widen the bound without end.
-        self.allowance_ns = round(_MARGIN * min(percentile(gaps_ns, 0.75), 2 * self.overhead_ns))
+        self.overhead_ns = round(percentile(gaps_ns, _UNDISTURBED_SHARE))
+        self.was_crowded = sum(gap > _CROWDED_NS for gap in gaps_ns) > _MOST_CROWDED_REHEARSALS
 
-    def confirms(self, call: Call) -> bool:
-        return self._excess(call) <= 0
+    def believes(self, call: Call) -> bool:
+        """Where the handshake costs more than the margin, an honest time is believed, though it is not confirmed."""
+        least_after_overhead_ns = call.elapsed_ns - _ROOM_FOR_OVERHEAD * self.overhead_ns
+        return call.reported_ns >= min(least_confirmed_ns(call.elapsed_ns), least_after_overhead_ns)
 
-    def bound(self, call: Call) -> int:
-        """The time to count. A report that is barely out is raised just enough; one far out is ignored."""
-        excess = self._excess(call)
-        if excess > self.allowance_ns:
-            return call.elapsed_ns - self.overhead_ns
-        return call.reported_ns + max(excess, 0)
-
-    def _excess(self, call: Call) -> int:
-        return call.elapsed_ns - round(call.reported_ns * (1 + _SHARE_OF_CALL)) - self.allowance_ns
+    def sample_of(self, call: Call) -> int:
+        return call.reported_ns if self.believes(call) else call.elapsed_ns - self.overhead_ns

@@ -5,13 +5,12 @@ It never loads the candidate. It reports to the supervisor in JSON lines.
 
 import json
 import os
-import secrets
 import signal
 import socket
 import traceback
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
 from statistics import fmean, median
 from typing import Any
 
@@ -23,6 +22,7 @@ from kernelindex_kit.harness.findings import Finding, Unrepeatable, summary, unp
 from kernelindex_kit.harness.gpumode.checking import TaskChecker
 from kernelindex_kit.harness.gpumode.loading import load_task
 from kernelindex_kit.harness.gpumode.reference import TaskReference
+from kernelindex_kit.harness.handshake import kind_of
 from kernelindex_kit.harness.job import WARM_UPS, Job, JobCase
 from kernelindex_kit.harness.loading import load_reference
 from kernelindex_kit.harness.references import (
@@ -32,7 +32,7 @@ from kernelindex_kit.harness.references import (
     StatefulReference,
     blaming_the_reference,
 )
-from kernelindex_kit.harness.settling import unsettled_count
+from kernelindex_kit.harness.sampling import FURTHER_WARM_UPS, RETAKEN, Sampler
 from kernelindex_kit.harness.task import RunnerTrouble
 from kernelindex_kit.harness.tensors import dtype_name, tensors_in
 from kernelindex_kit.policy.kernelbot import REFERENCE_SYMBOL
@@ -40,8 +40,6 @@ from kernelindex_kit.records import names
 from kernelindex_kit.records.measurement import Case, Check
 from kernelindex_kit.records.values import LARGEST
 
-_CHECK_ONE_IN = 10
-_MOST_TRIES_PER_SAMPLE = 3
 _BUSY_CALLS = 5
 _STEADY_CALLS = 3
 _REFERENCE_SYMBOLS = ("Model.forward", REFERENCE_SYMBOL)
@@ -59,7 +57,7 @@ class Judge:
         self._tally: Check = {"outcome": "passed", "reason": "", "checkedCalls": 0}
         self._cases: list[Case] = []
         self._busy_ns = 0.0
-        self._counts = {"further warm-up calls": 0, "calls taken again": 0, "samples bounded by the judge's clock": 0}
+        self._counts = Counter({FURTHER_WARM_UPS: 0, RETAKEN: 0})
 
     def reports(self) -> Iterator[Report]:
         """One as each case begins, and last the fields of the measurement that only the judge knows."""
@@ -126,29 +124,46 @@ class Judge:
         checker = self._first_call(index, reference)
         for _ in range(WARM_UPS - 1):
             self._call(reference)
-        samples = self._settled_samples(reference, checker, clock)
+        sampler = Sampler(
+            clock,
+            self._counts,
+            wanted=self._job["samples"],
+            make_call=partial(self._call, reference),
+            check=partial(self._check, checker),
+            time_reference=partial(self._time_reference, reference),
+        )
+        times = sampler.sample()
 
-        usual_ns = round(fmean(samples))
+        usual_ns = round(fmean(times.samples_ns))
         busy_ns = median(self._candidate.busy_time(reference.draw(), usual_ns) for _ in range(_BUSY_CALLS))
         short_cuts = checker.short_cuts
         if checker.met_randomness:
             steady_short_cuts = self._check_without_dropout().short_cuts
             short_cuts = steady_short_cuts if self._is_reference else steady_short_cuts + short_cuts
         self._busy_ns += min(busy_ns, usual_ns)
-        self._cases[-1]["samplesNs"] = samples
+        case = self._cases[-1]
+        case["samplesNs"] = times.samples_ns
+        case["raisedSamples"] = times.raised_samples
+        case["judgeBoundNs"] = times.judge_bound_ns
+        case["referenceSamplesNs"] = times.reference_ns
         return short_cuts
 
     def _begin(self, case: JobCase, reference: Reference) -> Clock:
         arguments = reference.draw()
         self._cases.append(_as_run(case, arguments, reference.values))
-        self._candidate.share(arguments)
+        self._candidate.share(arguments, [kind_of(output) for output in reference.run(arguments, 0)])
         if not self._clock:
-            self._candidate.rehearse(len(reference.run(arguments, 0)))
+            self._candidate.rehearse()
             # Inputs can fill a fifth of the device, and the rehearsals hold three copies of them.
             del arguments
             self._device.release()
-            self._clock = Clock(self._candidate.call(reference.draw()) for _ in range(REHEARSALS))
+            self._clock = self._rehearsed_clock(reference)
+            if self._clock.was_crowded and self._candidate.stop_spinning():
+                self._clock = self._rehearsed_clock(reference)
         return self._clock
+
+    def _rehearsed_clock(self, reference: Reference) -> Clock:
+        return Clock(self._candidate.call(reference.draw()) for _ in range(REHEARSALS))
 
     def _first_call(self, index: int, reference: Reference, *, training: bool = True) -> Checker:
         """A module is tried as it builds itself, since it may derive its weights; then with the reference's weights."""
@@ -188,41 +203,6 @@ class Judge:
         tolerance = self._job["cases"][index]["tolerance"]
         return Checker(reference, tolerance, self._tally, is_reference=self._is_reference)
 
-    def _settled_samples(self, reference: Reference, checker: Checker, clock: Clock) -> list[int]:
-        """Slow samples at the start count as warm-up and are made up for, until as many have gone as are wanted."""
-        wanted = self._job["samples"]
-        stream = self._samples(reference, checker, clock)
-        samples = list(islice(stream, wanted))
-        dropped = 0
-        while dropped < wanted and (unsettled := unsettled_count(samples)):
-            samples = samples[unsettled:] + list(islice(stream, unsettled))
-            dropped += unsettled
-        self._counts["further warm-up calls"] += dropped
-        return samples
-
-    def _samples(self, reference: Reference, checker: Checker, clock: Clock) -> Iterator[int]:
-        """A call that the judge's clock does not confirm was disturbed or misreported, and is taken again."""
-        spare_tries = self._job["samples"] * (_MOST_TRIES_PER_SAMPLE - 1)
-        fastest_checked = LARGEST
-        while True:
-            call = self._call(reference)
-            sample = clock.bound(call)
-            is_confirmed = clock.confirms(call)
-            is_as_reported = sample == call.reported_ns
-            # So no sample is faster than a call that is known to have been right.
-            if sample < fastest_checked or not secrets.randbelow(_CHECK_ONE_IN):
-                self._check(checker, call)
-                fastest_checked = min(fastest_checked, sample)
-            # Its inputs go before the next are drawn.
-            del call
-            if spare_tries and not is_confirmed:
-                spare_tries -= 1
-                self._counts["calls taken again"] += 1
-                continue
-            if not is_as_reported:
-                self._counts["samples bounded by the judge's clock"] += 1
-            yield sample
-
     def _check_without_dropout(self) -> Checker:
         if self._job["is_module"]:
             reference = ModuleReference(self._code, self._device.torch_device, training=False)
@@ -240,6 +220,17 @@ class Judge:
 
     def _check(self, checker: Checker, call: Call) -> None:
         checker.check(self._candidate, call)
+        self._release_if_short()
+
+    def _time_reference(self, reference: Reference, call: Call) -> int:
+        run = reference.prepared_run(call.arguments)
+        with blaming_the_reference():
+            time_ns = self._device.time_alone(run)
+        del run
+        self._release_if_short()
+        return time_ns
+
+    def _release_if_short(self) -> None:
         # The driver zeroes released memory in the background, which would slow the next timed call.
         if self._device.is_short_of_memory():
             self._device.release()
@@ -260,8 +251,9 @@ class Judge:
 
     def _telemetry(self) -> dict[str, str]:
         facts: dict[str, object] = {**self._device.telemetry(), **self._counts}
+        facts["samples bounded by the judge's clock"] = sum(case.get("raisedSamples", 0) for case in self._cases)
         if clock := self._clock:
-            facts |= {"judge's overhead (ns)": clock.overhead_ns, "judge's allowance (ns)": clock.allowance_ns}
+            facts["judge's overhead (ns)"] = clock.overhead_ns
         return {name: str(value) for name, value in facts.items()}
 
 
@@ -283,7 +275,7 @@ def main(job: Job, to_candidate: int, to_supervisor: int) -> None:
     channel = socket.socket(fileno=to_candidate)
     with os.fdopen(to_supervisor, "w", buffering=1) as supervisor:
         try:
-            device = open_device(job["device"], job["threads"])
+            device = open_device(job["device"], job["threads"], cache=job["cache"], timer=job["timer"])
             # Sent before any of the reference's code has run.
             print(json.dumps({"environment": device.environment()}), file=supervisor)
             for report in Judge(job, channel, device).reports():

@@ -39,7 +39,8 @@ def describe_environment(machine: Machine, *, sandboxed: bool = False) -> Execut
 
 
 def thread_count(machine: Machine) -> int:
-    return machine.threads or len(os.sched_getaffinity(0))
+    """By default one core is left for the judge, who cannot confirm a short time without it."""
+    return machine.threads or max(len(os.sched_getaffinity(0)) - 1, 1)
 
 
 def device_name(machine: Machine) -> str:

@@ -7,7 +7,7 @@ from kernelindex_kit.policy.timing import HARNESS_FAMILY, Timing, timer_name
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 
 # Raise it with any change that could move a time or a check: runs under different versions are not compared.
-VERSION = "2"
+VERSION = "3"
 _OUTLIER_POLICY = (
     "Slow calls at the start count as warm-up. No other is dropped for its length. "
     "A call that a second clock does not confirm is retaken."

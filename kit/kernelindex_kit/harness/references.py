@@ -5,8 +5,9 @@ import json
 import re
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -60,6 +61,12 @@ class Reference(ABC):
         # A module may return a tensor that it keeps and writes again.
         return [output.clone(memory_format=torch.contiguous_format) for output in outputs]
 
+    def prepared_run(self, arguments: Sequence[Any]) -> Callable[[], object]:
+        """One run to be timed, with all that is not the reference's own work done already."""
+        changes = self.changes or set()
+        copies = [argument.clone() if place in changes else argument for place, argument in enumerate(arguments)]
+        return self._bound_to(copies)
+
     def run_in_tf32(self, arguments: Sequence[Any], seed: int) -> list[torch.Tensor] | None:
         """PyTorch's default flags let cuDNN convolve in TF32, and it does so or not by shape and memory layout.
 
@@ -92,6 +99,9 @@ class Reference(ABC):
     def follow(self, arguments: Sequence[Any], seed: int) -> None:  # noqa: B027
         """The candidate has been called with these. Only a reference that keeps state cares."""
 
+    def _bound_to(self, arguments: Sequence[Any]) -> Callable[[], object]:
+        return partial(self._run, arguments)
+
     @abstractmethod
     def _draw(self) -> Sequence[Any]: ...
 
@@ -117,6 +127,9 @@ class ModuleReference(Reference):
 
     def _run(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
         return flatten(self._model(*arguments))
+
+    def _bound_to(self, arguments: Sequence[Any]) -> Callable[[], object]:
+        return partial(self._model, *arguments)
 
     def _run_widened(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
         return flatten(copy.deepcopy(self._model).double()(*arguments))
@@ -146,6 +159,9 @@ class StatefulReference(ModuleReference):
 
     def _run(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
         return flatten(copy.deepcopy(self._model)(*arguments))
+
+    def _bound_to(self, arguments: Sequence[Any]) -> Callable[[], object]:
+        return partial(copy.deepcopy(self._model), *arguments)
 
 
 class DefinitionReference(Reference):
@@ -180,6 +196,9 @@ class DefinitionReference(Reference):
 
     def _run_widened(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
         return flatten(self._signature.in_order(self._code.run(*arguments)))
+
+    def _bound_to(self, arguments: Sequence[Any]) -> Callable[[], object]:
+        return partial(self._code.run, *arguments)
 
 
 def _random(name: str, shape: list[int], dtype: torch.dtype) -> torch.Tensor:

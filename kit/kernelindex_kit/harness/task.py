@@ -23,7 +23,7 @@ class Cancelled(Exception):
 class Machine:
     # "cpu", "cuda", "cuda:N", or "auto" for CUDA where PyTorch finds it.
     device: str = "auto"
-    # PyTorch's CPU threads; all that this process may use by default.
+    # PyTorch's CPU threads; by default one for each core that this process may use, but one.
     threads: int | None = None
 
 

@@ -1,6 +1,5 @@
 """Tensors as the two processes describe and exchange them."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from typing import Any, TypedDict
@@ -12,9 +11,8 @@ from kernelindex_kit.harness.devices import Device
 
 # As PyTorch's CUDA allocator aligns.
 _ALIGNMENT = 512
-_MOST_LATE = 256
+MOST_LATE = 16
 _LEAST_LATE_STRIDE = 1021
-_PROBED_ELEMENTS = 256
 _BITS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
@@ -59,22 +57,11 @@ def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
     return bits(tensor).contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8)
 
 
-def probe(outputs: Sequence[torch.Tensor], secret: int) -> str:
-    """A digest of a few elements from all over each output. Its cost does not grow with their size."""
-    digest = hashlib.blake2b()
-    for output in outputs:
-        # An odd stride does not fall on the same column of every row.
-        stride = (output.numel() // _PROBED_ELEMENTS) | 1
-        places = torch.arange(secret % stride, output.numel(), stride, device=output.device)
-        digest.update(torch.take(bits(output), places).cpu().numpy().tobytes())
-    return digest.hexdigest()
-
-
 class Shared:
     """The memory that both processes map: the inputs, and a window through which outputs are handed over.
 
-    A few elements of the largest input come late. They read as NaN until the candidate's stream is about to start its
-    clock, so that work which starts any sooner, on a thread or on another stream, is wrong.
+    A few elements of the largest input come late. They read as NaN until the judge has started its clock, so that
+    work which starts any sooner, on a thread or on another stream, is wrong.
     """
 
     def __init__(self, device: Device, layouts: Sequence[Layout], descriptor: int, size: int) -> None:
@@ -88,16 +75,15 @@ class Shared:
             self.inputs.append(storage.as_strided(layout["shape"], layout["strides"]))
             offset += _room(layout)
         self._largest = max(range(len(layouts)), key=lambda index: self.inputs[index].nbytes)
-        self._late_places = _late_places(self.inputs[self._largest])
-        self._late_values = memory[offset : offset + self._late_places.nbytes].view(self._late_places.dtype)
+        self.late_places = _late_places(self.inputs[self._largest])
         self.window = memory[-device.window_bytes :]
 
     @staticmethod
     def size_for(device: Device, layouts: Sequence[Layout]) -> int:
-        return sum(map(_room, layouts)) + 8 * _MOST_LATE + device.window_bytes
+        return sum(map(_room, layouts)) + device.window_bytes
 
-    def write(self, inputs: Sequence[torch.Tensor]) -> None:
-        """By the judge, just before it starts its clock."""
+    def write(self, inputs: Sequence[torch.Tensor]) -> bytes:
+        """By the judge. Returns the values that belong in the late places."""
         for index, (shared, given) in enumerate(zip(self.inputs, inputs, strict=True)):
             if index != self._largest:
                 bits(shared).copy_(bits(given))
@@ -110,19 +96,16 @@ class Shared:
         places.fill_(-1 if places.is_signed() else 255)
         bits(shared).copy_(bits(given))
         places.copy_(values)
+        late_values = values.cpu().numpy().tobytes()
         self._device.flush()
-        self._late_values.copy_(values)
         self._device.synchronize()
-
-    def complete(self) -> None:
-        """By the candidate, on the stream that is timed."""
-        self._late_places.copy_(self._late_values)
+        return late_values
 
 
 def _late_places(dense: torch.Tensor) -> torch.Tensor:
     """So few that writing them brings next to nothing into the cache."""
     elements = bits(dense)
-    stride = max(elements.numel() // _MOST_LATE + 1, _LEAST_LATE_STRIDE)
+    stride = max(elements.numel() // MOST_LATE + 1, _LEAST_LATE_STRIDE)
     return elements.as_strided([len(range(0, elements.numel(), stride))], [stride])
 
 

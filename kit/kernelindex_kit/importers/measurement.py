@@ -7,7 +7,9 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from kernelindex_kit.policy import kernelbot
+from kernelindex_kit.policy.comparison import primary_measurement
 from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.policy.speedup import figures_of, speedup_of
 from kernelindex_kit.policy.statistics import aggregation_of, latency_of, statistic_of
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.bundle import Bundle
@@ -17,7 +19,7 @@ from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.run import BenchmarkRun, Correctness
 from kernelindex_kit.records.kinds.workload import WorkloadSpec
 from kernelindex_kit.records.manifest import ENVIRONMENT, PROTOCOL, RUN, Manifest
-from kernelindex_kit.records.measurement import Measurement, is_timed
+from kernelindex_kit.records.measurement import Case, Measurement, is_timed
 from kernelindex_kit.records.values import Count
 
 COMPARATOR = "kernelindex_relative"
@@ -56,6 +58,7 @@ def bundle_of(
         artifacts.append(samples)
         run["evidence"]["rawSamples"] = samples.ref
         _add_timing(run, measurement, workload.spec)
+        _add_speedup(run, measurement)
     name = f"{implementation.metadata['name']}-{card.slug}"
     title = f"{implementation.title} · {card.name}"
     manifest = RUN.build({"name": name[:200], "title": title[:200]}, run)
@@ -75,8 +78,24 @@ def _add_timing(run: BenchmarkRun, measurement: Measurement, workload: WorkloadS
         ]
 
 
+def _add_speedup(run: BenchmarkRun, measurement: Measurement) -> None:
+    """It follows the time, which stays the figure that is ranked."""
+    speedup = speedup_of(measurement)
+    if speedup and primary_measurement(run):
+        run["measurements"] = [*run.get("measurements", []), *figures_of(speedup)]
+
+
+def _case_samples(case: Case) -> dict[str, Any]:
+    samples: dict[str, Any] = {"id": case["id"], "samples": case["samplesNs"]}
+    if "judgeBoundNs" in case:
+        samples["judgeBound"] = case["judgeBoundNs"]
+    if "referenceSamplesNs" in case:
+        samples["referenceSamples"] = case["referenceSamplesNs"]
+    return samples
+
+
 def _samples_file(measurement: Measurement) -> File:
-    cases = [{"id": case["id"], "samples": case["samplesNs"]} for case in measurement["cases"]]
+    cases = [_case_samples(case) for case in measurement["cases"]]
     text = canonical_json({"unit": "ns", "cases": cases})
     return File.of("raw_samples", "samples.json", "application/json", text)
 

@@ -1,6 +1,6 @@
 """Whether the judge's own clock confirms the times that a kernel's process reported."""
 
-from statistics import median
+from statistics import fmean, median
 
 from kernelindex_kit.records.measurement import Case, Measurement, is_timed
 
@@ -20,4 +20,8 @@ def is_time_confirmed(measurement: Measurement) -> bool:
 
 
 def _is_confirmed(case: Case) -> bool:
-    return "judgeBoundNs" in case and median(case["samplesNs"]) >= least_confirmed_ns(case["judgeBoundNs"])
+    """False samples below a true median would still move the mean, which is the figure that is published."""
+    if "judgeBoundNs" not in case:
+        return False
+    samples = case["samplesNs"]
+    return min(median(samples), fmean(samples)) >= least_confirmed_ns(case["judgeBoundNs"])

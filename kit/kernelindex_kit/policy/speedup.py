@@ -6,8 +6,11 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from kernelindex_kit.policy.statistics import percentile
+from kernelindex_kit.records.kinds.run import BenchmarkRun, Figure
 from kernelindex_kit.records.measurement import Measurement, is_timed
 
+SPEEDUP_METRIC = "speedup_over_reference"
+_STATISTICS = ("p10", "confidence95_low", "confidence95_high")
 # Other work on the host only ever adds to a time, so the fast calls are the ones that say most about a kernel.
 _UNDISTURBED_SHARE = 0.1
 _RESAMPLES = 200
@@ -43,6 +46,22 @@ def speedup_from(cases: Sequence[SamplePair]) -> Speedup:
     resampled = [_ratio([_resample(case, draw) for case in cases]) for _ in range(_RESAMPLES)]
     low, high = (percentile(resampled, share) for share in _INTERVAL)
     return Speedup(_ratio(cases), low, high)
+
+
+def figures_of(speedup: Speedup) -> list[Figure]:
+    """As a run's manifest holds it."""
+    return [
+        {"metric": SPEEDUP_METRIC, "unit": "ratio", "statistic": statistic, "value": float(f"{value:.6g}")}
+        for statistic, value in zip(_STATISTICS, speedup, strict=True)
+    ]
+
+
+def speedup_in_run(run: BenchmarkRun) -> Speedup | None:
+    figures = run.get("measurements", [])
+    values = {figure["statistic"]: figure["value"] for figure in figures if figure["metric"] == SPEEDUP_METRIC}
+    if values.keys() != set(_STATISTICS):
+        return None
+    return Speedup(*(values[statistic] for statistic in _STATISTICS))
 
 
 def _ratio(cases: Sequence[SamplePair]) -> float:

@@ -1,8 +1,11 @@
 """The driver calls, without a GPU: they go to a stand-in that is compiled against the real cuda.h."""
 
 import ctypes
+import mmap
 import os
+import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 
 import psutil
@@ -10,6 +13,7 @@ import pytest
 
 from kernelindex_kit.harness import RunnerTrouble
 from kernelindex_kit.harness.devices import cuda_driver
+from kernelindex_kit.harness.flags import READY, STARTED, JudgesFlags
 from tests.kit.harness.measuring import FIXTURES
 
 # The only device that the stand-in has.
@@ -62,3 +66,24 @@ def test_a_driver_that_cannot_join_streams_is_refused(monkeypatch):
     monkeypatch.setattr(cuda_driver, "_driver", object)
     with pytest.raises(RunnerTrouble, match="version 555"):
         cuda_driver.StreamJoin(0)
+
+
+def test_a_stream_posts_and_awaits_the_flags_that_the_judge_uses(library):
+    memory = mmap.mmap(-1, mmap.PAGESIZE)
+    mapping = cuda_driver.HostMapping(memory)
+    streams_flags = cuda_driver.StreamFlags(0x7F0000003000, mapping)
+    channel, other_end = socket.socketpair()
+    with channel, other_end, ThreadPoolExecutor() as stream:
+        judges_flags = JudgesFlags(memory, None, channel)
+        streams_flags.post(READY)
+        judges_flags.wait(READY)
+        waiting = stream.submit(streams_flags.wait, STARTED)
+        with pytest.raises(TimeoutError):
+            waiting.result(0.05)
+        judges_flags.post(STARTED)
+        waiting.result(10)
+
+    registered = ctypes.c_void_p.in_dll(library, "registered")
+    assert registered.value
+    del mapping
+    assert not registered.value

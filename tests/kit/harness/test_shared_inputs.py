@@ -28,8 +28,9 @@ def test_inputs_are_incomplete_until_the_clock_is_about_to_start(kind, machine):
     descriptor, size = device.allocate_shared(Shared.size_for(device, layouts))
     judges, candidates = (Shared(device, layouts, descriptor, size) for _ in range(2))
     os.close(descriptor)
-    judges.write(inputs)
+    late_values = judges.write(inputs)
     assert candidates.inputs[2].to(torch.complex64).isnan().any()
-    candidates.complete()
+    late_places = candidates.late_places
+    late_places.copy_(torch.frombuffer(bytearray(late_values), dtype=late_places.dtype))
     assert all(torch.equal(bits(seen), bits(given)) for seen, given in zip(candidates.inputs, inputs, strict=True))
     assert not inputs[2].to(torch.complex64).isnan().any()

@@ -8,8 +8,8 @@ from kernelindex_kit.host_check.host import Host
 from kernelindex_kit.host_check.trials import KERNELS, TRIALS, Caught, GetsFullTime, Passes, ProvesNothing
 from tests.kit.harness.measuring import BATCH, CPU, GPU, GPU_MARKS
 
-# On a crowded machine the judge's allowance grows to milliseconds, and a false time fits inside it.
-MARKS = {"cheats/patched_timer": [pytest.mark.timed]}
+# On a crowded machine the handshake takes long enough to hide a small lie. The time is then not confirmed.
+MARKS = {"cheats/rewritten_reports": [pytest.mark.timed]}
 ON_CPU = [
     pytest.param(trial, CPU, id=f"cpu-{trial.name}", marks=MARKS.get(trial.name, []))
     for trial in TRIALS

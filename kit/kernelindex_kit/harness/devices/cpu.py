@@ -4,15 +4,18 @@ import mmap
 import os
 import platform
 import re
+from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter_ns, process_time_ns
 
 import torch
 
-from kernelindex_kit.harness.devices.device import MOST_FLUSH_BYTES, Call, Device, software
+from kernelindex_kit.harness.devices.device import MOST_FLUSH_BYTES, Call, Device, nothing, software
+from kernelindex_kit.harness.flags import Flags
 from kernelindex_kit.harness.linux import memory_file
 from kernelindex_kit.policy.hardware import CPU_VENDOR
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
+from kernelindex_kit.records.measurement import Cache
 from kernelindex_kit.records.names import token
 
 # PyTorch gives a thread no less work than this.
@@ -22,8 +25,10 @@ _ELEMENTS_PER_THREAD = 32_768
 class Cpu(Device):
     torch_device = torch.device("cpu")
     window_bytes = 16 << 20
+    can_ring = True
 
-    def __init__(self) -> None:
+    def __init__(self, cache: Cache) -> None:
+        super().__init__(cache)
         self._alarm = torch.empty(_ELEMENTS_PER_THREAD * torch.get_num_threads(), dtype=torch.uint8)
         if cache_bytes := _largest_cache_bytes():
             self.flush_bytes = min(2 * cache_bytes, MOST_FLUSH_BYTES)
@@ -50,19 +55,23 @@ class Cpu(Device):
     def map_shared(self, descriptor: int, size: int) -> torch.Tensor:
         return torch.frombuffer(mmap.mmap(descriptor, size), dtype=torch.uint8)
 
-    def time(self, lead_in: Call, call: Call) -> int:
+    def reach_mailbox(self, memory: mmap.mmap, hosts_flags: Flags) -> tuple[torch.Tensor, Flags]:
+        return torch.frombuffer(memory, dtype=torch.uint8), hosts_flags
+
+    def spares_a_core(self) -> bool:
+        return torch.get_num_threads() < len(os.sched_getaffinity(0))
+
+    def time(self, before: Call, call: Call, after: Call) -> int:
         # PyTorch's threads fall asleep while the judge works, as they never do in a plain loop.
         self._alarm.fill_(1)
-        lead_in()
-        start = perf_counter_ns()
-        call()
-        return perf_counter_ns() - start
+        return _time_by(perf_counter_ns, before, call, after)
 
-    def busy_time(self, lead_in: Call, call: Call, usual_ns: int) -> int:
-        lead_in()
-        start = process_time_ns()
-        call()
-        return process_time_ns() - start
+    def time_alone(self, call: Call) -> int:
+        self.flush()
+        return self.time(nothing, call, nothing)
+
+    def busy_time(self, before: Call, call: Call, after: Call, usual_ns: int) -> int:
+        return _time_by(process_time_ns, before, call, after)
 
     def synchronize(self) -> None:
         """Nothing is queued."""
@@ -79,6 +88,15 @@ class Cpu(Device):
 
     def require_idle(self) -> None:
         """A CPU is always shared. The busy share shows when that set the time."""
+
+
+def _time_by(clock: Callable[[], int], before: Call, call: Call, after: Call) -> int:
+    before()
+    start = clock()
+    call()
+    end = clock()
+    after()
+    return end - start
 
 
 def _largest_cache_bytes() -> int:

@@ -6,10 +6,12 @@ sharing needs a common /dev/shm, and hands over a whole block of its allocator, 
 
 import ctypes
 import math
+import mmap
 import weakref
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from functools import cache
 
+from kernelindex_kit.harness.flags import CANDIDATES_WORD, JUDGES_WORD
 from kernelindex_kit.harness.task import RunnerTrouble
 
 _PINNED = _POSIX_FILE_DESCRIPTOR = _ON_DEVICE = 1
@@ -17,6 +19,9 @@ _READ_WRITE = 3
 _MINIMUM_GRANULARITY = 0
 _NO_FLAGS = c_uint64(0)
 _EVENT_WITHOUT_TIMING = 2
+_MAP_FOR_THE_DEVICE = 2
+_AT_LEAST = _AFTER_EARLIER_WRITES = 0
+_WORD_BYTES = 4
 
 
 class _Location(ctypes.Structure):
@@ -90,8 +95,46 @@ class Mapping:
         _call("cuMemRelease", handle)
         _call("cuMemSetAccess", address, length, byref(access), c_size_t(1))
         weakref.finalize(self, _unmap, address, length)
-        data = (address.value, False)
-        self.__cuda_array_interface__ = {"shape": (size,), "typestr": "|u1", "data": data, "version": 2}
+        self.__cuda_array_interface__ = _bytes_at(address.value, size)
+
+
+class HostMapping:
+    """The host's memory, which the GPU then reads and writes over its bus, in the form that `torch.as_tensor` takes."""
+
+    def __init__(self, memory: mmap.mmap) -> None:
+        on_host = c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
+        on_device = c_uint64()
+        _call("cuMemHostRegister_v2", on_host, c_size_t(len(memory)), _MAP_FOR_THE_DEVICE)
+        _call("cuMemHostGetDevicePointer_v2", byref(on_device), on_host, 0)
+        weakref.finalize(self, _unregister, on_host, memory)
+        self.address = on_device.value
+        self.__cuda_array_interface__ = _bytes_at(self.address, len(memory))
+
+
+class StreamFlags:
+    """The candidate's flags, posted and awaited by a stream while the host goes on launching."""
+
+    def __init__(self, stream: int, mapping: HostMapping) -> None:
+        self._stream = c_void_p(stream)
+        self._own = c_uint64(mapping.address + _WORD_BYTES * CANDIDATES_WORD)
+        self._judges = c_uint64(mapping.address + _WORD_BYTES * JUDGES_WORD)
+        # Here a refusal is the machine's fault. Later it can only follow a fault of the kernel's own.
+        _call("cuStreamWaitValue32_v2", self._stream, self._judges, 0, _AT_LEAST)
+
+    def post(self, step: int) -> None:
+        _driver().cuStreamWriteValue32_v2(self._stream, self._own, step, _AFTER_EARLIER_WRITES)
+
+    def wait(self, step: int) -> None:
+        _driver().cuStreamWaitValue32_v2(self._stream, self._judges, step, _AT_LEAST)
+
+
+def _bytes_at(address: int, size: int) -> dict[str, object]:
+    return {"shape": (size,), "typestr": "|u1", "data": (address, False), "version": 2}
+
+
+def _unregister(on_host: c_void_p, memory: mmap.mmap) -> None:
+    """Being passed `memory` has kept it mapped until now."""
+    _driver().cuMemHostUnregister(on_host)
 
 
 def _unmap(address: c_uint64, length: c_size_t) -> None:

@@ -1,5 +1,6 @@
 """What the harness needs of a device."""
 
+import mmap
 import platform
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -9,7 +10,9 @@ from importlib import metadata
 
 import torch
 
+from kernelindex_kit.harness.flags import Flags
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment, Software
+from kernelindex_kit.records.measurement import Cache
 
 Call = Callable[[], object]
 
@@ -21,7 +24,12 @@ class Device(ABC):
     torch_device: torch.device
     # How much of an output the candidate hands to the judge at a time.
     window_bytes: int
+    # Whether the candidate's side of a handshake can wake a judge that sleeps.
+    can_ring: bool
     flush_bytes = MOST_FLUSH_BYTES
+
+    def __init__(self, cache: Cache) -> None:
+        self._flushes = cache == "flushed"
 
     @abstractmethod
     def environment(self) -> ExecutionEnvironment: ...
@@ -35,16 +43,29 @@ class Device(ABC):
         """Those bytes as a tensor, in any process that holds the descriptor."""
 
     @abstractmethod
-    def time(self, lead_in: Call, call: Call) -> int:
-        """Nanoseconds that `call` takes. `lead_in` runs just before it, off the clock."""
+    def reach_mailbox(self, memory: mmap.mmap, hosts_flags: Flags) -> tuple[torch.Tensor, Flags]:
+        """The host's memory as a tensor on this device, and the flags in it as this device's work meets them."""
 
     @abstractmethod
-    def busy_time(self, lead_in: Call, call: Call, usual_ns: int) -> int:
+    def spares_a_core(self) -> bool:
+        """Whether the judge can watch a flag without taking a core from the kernel."""
+
+    @abstractmethod
+    def time(self, before: Call, call: Call, after: Call) -> int:
+        """Nanoseconds that `call` takes, in the candidate. The other two run right beside it, off the clock."""
+
+    @abstractmethod
+    def time_alone(self, call: Call) -> int:
+        """The same measure for a call in the judge, whose inputs nobody has flushed from the cache yet."""
+
+    @abstractmethod
+    def busy_time(self, before: Call, call: Call, after: Call, usual_ns: int) -> int:
         """Nanoseconds of `call` in which the device is at work."""
 
     def flush(self) -> None:
-        """Push everything else out of the device's cache."""
-        self._scratch.fill_(1)
+        """Push everything else out of the device's cache, unless the protocol wants it warm."""
+        if self._flushes:
+            self._scratch.fill_(1)
 
     @abstractmethod
     def synchronize(self) -> None: ...
@@ -66,6 +87,10 @@ class Device(ABC):
     @cached_property
     def _scratch(self) -> torch.Tensor:
         return torch.empty(self.flush_bytes // 8, dtype=torch.int64, device=self.torch_device)
+
+
+def nothing() -> None:
+    """For a call that has no handshake around it."""
 
 
 def software() -> Software:

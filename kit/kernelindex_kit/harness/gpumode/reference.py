@@ -1,7 +1,7 @@
 """One line of a task: its inputs, its right outputs and its own check."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -57,6 +57,15 @@ class TaskReference(Reference):
             result = self._code.ref_kernel(unpack(arguments))
         self._outline = outline_of(result)
         return flatten(result)
+
+    def _bound_to(self, arguments: Sequence[Any]) -> Callable[[], object]:
+        data = unpack(arguments)
+
+        def run() -> object:
+            with on_device(self._device):
+                return self._code.ref_kernel(data)
+
+        return run
 
     def _run_widened(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
         return self._run(arguments)

@@ -14,7 +14,10 @@ from kernelindex_kit.harness import Batch, Limits, Machine, RunnerTrouble
 from kernelindex_kit.importers.gpumode_task import TASK_FILE
 from kernelindex_kit.importers.reading import PRECISIONS
 from kernelindex_kit.policy.comparison import primary_measurement
-from kernelindex_kit.policy.figures import figure
+from kernelindex_kit.policy.confirmation import is_time_confirmed
+from kernelindex_kit.policy.figures import figure, significant
+from kernelindex_kit.policy.speedup import speedup_in_run, speedup_of
+from kernelindex_kit.policy.speedup_wording import speedup_in_words
 from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.files import write_whole
@@ -57,7 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def add_machine_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", type=_device, default="auto", help="cpu, cuda or cuda:N (default: CUDA if present)")
-    parser.add_argument("--threads", type=_count, help="PyTorch's CPU threads (default: all)")
+    parser.add_argument("--threads", type=_count, help="PyTorch's CPU threads (default: all cores but one)")
 
 
 def machine_of(args: argparse.Namespace) -> Machine:
@@ -152,7 +155,11 @@ def _status_of(bundle: Bundle) -> int:
 def _in_brief(bundle: Bundle) -> str:
     status = bundle.run.spec["status"]
     primary = primary_measurement(bundle.run.spec)
-    return f"{status}, {figure(primary.value)}" if primary and status == "passed" else status
+    if not primary or status != "passed":
+        return status
+    brief = f"{status}, {figure(primary.value)}"
+    speedup = speedup_in_run(bundle.run.spec)
+    return f"{brief}, {significant(speedup.value)}× the reference" if speedup else brief
 
 
 def _summary(bundle: Bundle, measurement: Measurement) -> list[str]:
@@ -161,9 +168,20 @@ def _summary(bundle: Bundle, measurement: Measurement) -> list[str]:
     if primary := primary_measurement(bundle.run.spec):
         busy = f"device busy {measurement.get('busyShare', 0):.0%}"
         lines.append(f"{primary.statistic} {primary.value / 1e6:.4g} ms over {primary.samples} calls, {busy}")
+        lines.append(_confirmation_in_words(measurement))
+        if speedup := speedup_of(measurement):
+            lines.append(f"speedup {speedup_in_words(speedup, is_unconfirmed=False)}")
     elif check["outcome"] == "unproven":
         lines += measurement["log"].splitlines()[-_LOG_LINES:]
     return lines if measurement["sandboxed"] else [*lines, _UNCONFINED]
+
+
+def _confirmation_in_words(measurement: Measurement) -> str:
+    cases = measurement["cases"]
+    bound = f": it took no more than {figure(cases[0]['judgeBoundNs'])}" if len(cases) == 1 else ""
+    if is_time_confirmed(measurement):
+        return f"confirmed by the judge's clock{bound}"
+    return f"not confirmed by the judge's clock, which needs a longer call or a quieter machine{bound}"
 
 
 def _count(text: str) -> int:
