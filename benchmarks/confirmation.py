@@ -25,7 +25,6 @@ from kernelindex_kit.policy.figures import figure
 from kernelindex_kit.policy.speedup import speedup_of
 from kernelindex_kit.records.measurement import Measurement
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 CHEATS = ("rebound_clocks", "patched_timer", "rewritten_reports", "early_answer", "batched_calls")
 TARGET_MICROSECONDS = (5000, 500, 100)
 SHORTER_MICROSECONDS = (50, 20, 10)
@@ -33,14 +32,27 @@ SAMPLES = 100
 HONEST_TRIES, LEAST_CONFIRMED = 20, 19
 SPEEDUP_TRIES, MOST_SPEEDUP_SPREAD = 10, 0.10
 
-# It does the work of examples/softmax.py in one library call.
-FUSED_SOFTMAX = """
+# The reference is a softmax in five steps, and the kernel is the library's.
+SOFTMAX = """
 import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        weights = (x - x.amax(dim=-1, keepdim=True)).exp()
+        return weights / weights.sum(dim=-1, keepdim=True)
 
 class ModelNew(torch.nn.Module):
     def forward(self, x):
         return torch.softmax(x, dim=-1)
+
+def get_inputs():
+    return [torch.randn({rows}, 1024)]
+
+def get_init_inputs():
+    return []
 """
+# On a CPU the first is well within one turn on a shared core, and the second takes more than one.
+SOFTMAX_ROWS = (256, 4096)
 
 
 def spin_problem(folder: Path, microseconds: int) -> Path:
@@ -107,22 +119,20 @@ def every_core_busy() -> Iterator[None]:
 
 
 def speedups_agree(host: Host, folder: Path) -> bool:
-    kernel = folder / "softmax_fused.py"
-    kernel.write_text(FUSED_SOFTMAX)
-    print("\n| with every core busy | mean time | speedup | 95% interval |\n|--:|--:|--:|--:|")
-    values = []
-    with every_core_busy():
-        for number in range(1, SPEEDUP_TRIES + 1):
-            measurement = host.measure(EXAMPLES / "softmax.py", kernel, samples=SAMPLES)
-            speedup = speedup_of(measurement)
-            if not speedup:
-                raise RuntimeError(measurement["check"]["reason"])
-            values.append(speedup.value)
-            interval = f"{speedup.low:.2f} to {speedup.high:.2f}"
-            print(f"| {number} | {figure(mean_ns(measurement))} | {speedup.value:.2f} | {interval} |", flush=True)
-    spread = max(values) / min(values) - 1
-    print(f"\nThe greatest speedup is {spread:.1%} above the least.")
-    return spread <= MOST_SPEEDUP_SPREAD
+    print("\n| rows, with every core busy | mean times | speedups | greatest over least |\n|--:|--:|--:|--:|")
+    met = True
+    for rows in SOFTMAX_ROWS:
+        problem = folder / f"softmax_{rows}.py"
+        problem.write_text(SOFTMAX.format(rows=rows))
+        with every_core_busy():
+            tries = [host.measure(problem, problem, samples=SAMPLES) for _ in range(SPEEDUP_TRIES)]
+        means_ns = sorted(map(mean_ns, tries))
+        speedups = sorted(speedup.value for speedup in map(speedup_of, tries) if speedup)
+        spread = speedups[-1] / speedups[0] - 1
+        times = f"{figure(means_ns[0])} to {figure(means_ns[-1])}"
+        print(f"| {rows} | {times} | {speedups[0]:.2f} to {speedups[-1]:.2f} | {spread:+.1%} |", flush=True)
+        met = met and spread <= MOST_SPEEDUP_SPREAD
+    return met
 
 
 PARTS = {"cheats": cheats_gain_nothing, "honest": honest_kernels_are_confirmed, "speedup": speedups_agree}

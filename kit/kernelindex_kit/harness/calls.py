@@ -70,7 +70,7 @@ class Candidate:
         self._ask("rehearse")
 
     def stop_spinning(self) -> bool:
-        """For a crowded processor, where each side would keep the other waiting for a core. False if nothing changed."""
+        """For a crowded processor, where each side would keep the other from a core. False if nothing changed."""
         if self._rings or not self._device.can_ring:
             return False
         self._rings = True
