@@ -10,7 +10,7 @@ import orjson
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 
 # Whoever has the rest of such an address can act for someone. Django's own messages name addresses too.
-_KEYED_ADDRESS = re.compile(r"(/(?:unsubscribe|unfollow|confirm-email|reset/key)/+)[^\s\"'\\)]+", re.IGNORECASE)
+_KEYED_ADDRESS = re.compile(r"(/(?:unsubscribe|unfollow|confirm-email|reset/key)/+|kij_)[^\s\"'\\)]+", re.IGNORECASE)
 
 
 def _without_keys(line: str) -> str:

@@ -1,27 +1,16 @@
-"""Moderators' screens: reruns to approve, verdicts to review, and runners."""
-
-from typing import Any
+"""Moderators' screens: reruns to approve, and verdicts to review."""
 
 import orjson
-from django import forms
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django.template.response import TemplateResponse
 
-from accounts.decisions import record_decision
-from accounts.member import member
-from accounts.moderation import Choice, DecisionAdmin, ReasonForm, admin_link, by_keyword
-from backplane.refusal import Refusal
-from reruns import approval
+from accounts.moderation import Choice, DecisionAdmin, admin_link, by_keyword
+from reruns import admin_runners, approval  # noqa: F401
 from reruns.claims import claim_of, is_reference_vouched_for
-from reruns.models import Rerun, Runner, State
+from reruns.models import Rerun, State
 from reruns.results import review_verdict
-from reruns.runners import pause_runner, register_runner, revoke_runner
 from runs.admin import link_to_run
 from runs.highlighting import highlighted
 from runs.models import Run, Verdict
@@ -152,76 +141,3 @@ class VerdictAdmin(DecisionAdmin[Verdict]):
 
     def code(self, verdict: Verdict) -> str:
         return _code(verdict.run)
-
-
-class RegistrationForm(ReasonForm):
-    name = forms.CharField()
-    operator = forms.CharField(help_text="Who controls the machine. Replicated needs two operators.")
-    public_key = forms.CharField(help_text="As kernelindex-runner doctor prints it, like the hardware class.")
-    hardware = forms.CharField(required=False, help_text="Leave it empty to trust another index's runner.")
-    keep_busy = forms.BooleanField(required=False, initial=True, help_text="Give it unverified runs when it is idle.")
-    field_order = ("name", "operator", "public_key", "hardware", "keep_busy")
-
-
-@admin.register(Runner)
-class RunnerAdmin(DecisionAdmin[Runner]):
-    list_display = ("name", "operator", "hardware", "status", "seen_at")
-    fields = ("name", "operator", "hardware", "public_key", "status", "keep_busy", "registered_at", "seen_at")
-    choices = (
-        Choice[Runner](
-            slug="pause",
-            label="Pause",
-            consequence="It finishes the job in hand and gets no other. Its verdicts still count.",
-            apply=by_keyword(pause_runner, "runner", paused=True),
-            applies_to=lambda runner: runner.trusted and not runner.paused,
-        ),
-        Choice[Runner](
-            slug="resume",
-            label="Resume",
-            consequence="It gets jobs again.",
-            apply=by_keyword(pause_runner, "runner", paused=False),
-            applies_to=lambda runner: runner.paused,
-        ),
-        Choice[Runner](
-            slug="revoke",
-            label="Revoke",
-            consequence=(
-                "Every verdict that its key ever signed stops counting, and its own measurements leave the rankings."
-            ),
-            apply=by_keyword(revoke_runner, "runner", revoked=True),
-            applies_to=lambda runner: not runner.revoked_at,
-        ),
-        Choice[Runner](
-            slug="reinstate",
-            label="Reinstate",
-            consequence="Every verdict that its key signed counts again, if it is registered here.",
-            apply=by_keyword(revoke_runner, "runner", revoked=False),
-            applies_to=lambda runner: runner.revoked_at,
-        ),
-    )
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        """Django's own rule, which `DecisionAdmin` turns off for every other screen."""
-        return admin.ModelAdmin.has_add_permission(self, request)
-
-    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
-        form = RegistrationForm(request.POST if request.method == "POST" else None)
-        if form.is_valid():
-            reason = form.cleaned_data.pop("reason")
-            try:
-                with transaction.atomic():
-                    runner = register_runner(**form.cleaned_data)
-                    record_decision(actor=member(request), action="register", target=runner, reason=reason)
-            except Refusal as refusal:
-                form.add_error(None, str(refusal))
-            else:
-                return redirect("admin:reruns_runner_change", runner.pk)
-        context = {
-            **self.admin_site.each_context(request),
-            "opts": self.opts,
-            "title": "Register a runner",
-            "form": form,
-        }
-        return TemplateResponse(request, "reruns/admin_register.html", context)

@@ -43,12 +43,15 @@ def claim_job(*, rerun: Rerun, runner: Runner, lease: timedelta = LEASE) -> Job:
     raise Refusal(obstacle)
 
 
-def record_heartbeat(*, runner: Runner, nonce: str) -> bool:
+def record_heartbeat(*, runner: Runner, nonce: str, standing_by: bool = False) -> bool:
     """Renews the lease with this nonce, and says whether the runner still holds it."""
     now = timezone.now()
-    Runner.objects.filter(pk=runner.pk).update(seen_at=now)
+    its_row = Runner.objects.filter(pk=runner.pk)
     if not nonce:
+        # Between jobs, only a runner that listens to the broker sends heartbeats.
+        its_row.update(seen_at=now, standing_by=standing_by, polled_at=None)
         return False
+    its_row.update(seen_at=now, standing_by=False)
     leased = runner.reruns.filter(state=State.RUNNING, nonce=nonce)
     return bool(leased.update(leased_until=now + LEASE))
 
@@ -63,6 +66,13 @@ def fail_job(*, rerun: Rerun, runner: Runner, nonce: str, reason: str) -> None:
     with locked_in_state(rerun, State.RUNNING):
         require_lease(rerun, runner, nonce)
         set_state(rerun, State.FAILED, reason)
+
+
+def hand_back_job(*, rerun: Rerun, runner: Runner, nonce: str) -> None:
+    """Put a job back in its place in the queue. Nothing went wrong, so it counts as no lost lease."""
+    with locked_in_state(rerun, State.RUNNING):
+        require_lease(rerun, runner, nonce)
+        set_state(rerun, State.APPROVED)
 
 
 def end_leases(leased: RerunQuerySet) -> None:

@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
 from django.db import transaction
 from django.utils import timezone
 
@@ -17,14 +19,37 @@ from runs.publishing.lock import catalog_lock
 from runs.publishing.verdicts import trust_key
 
 
-def register_runner(*, name: str, operator: str, public_key: str, hardware: str, keep_busy: bool = True) -> Runner:
-    """For a known key this replaces the details, and the results that were imported under it start to count."""
-    name = name.strip()
-    # One spelling for each operator, or one operator could pass for the two that Replicated needs.
-    operator = " ".join(operator.lower().split())
-    public_key = public_key.strip().lower()
-    if not all(0 < len(text) <= 100 and text.isprintable() for text in (name, operator)):
+def checked_name(typed: str) -> str:
+    """A runner's name, or an operator's."""
+    name = " ".join(typed.split())
+    # A few letters are longer in lower case, which is how an operator is stored.
+    if not (0 < len(name.lower()) <= 100 and name.isprintable()):
         raise Refusal("A runner needs a name and an operator, each of at most 100 characters.", status=400)
+    return name
+
+
+def checked_homepage(typed: str) -> str:
+    homepage = typed.strip()
+    if len(homepage) > 200:
+        raise Refusal("A homepage's address may have at most 200 characters.", status=400)
+    try:
+        if homepage:
+            URLValidator(["http", "https"])(homepage)
+    except ValidationError:
+        raise Refusal("A homepage is an address such as https://lab.example.org.", status=400) from None
+    return homepage
+
+
+def register_runner(
+    *, name: str, operator: str, public_key: str, hardware: str, keep_busy: bool = True, homepage: str = ""
+) -> Runner:
+    """For a known key this replaces the details, and the results that were imported under it start to count."""
+    name = checked_name(name)
+    homepage = checked_homepage(homepage)
+    operator_as_typed = checked_name(operator)
+    # One spelling for each operator, or one operator could pass for the two that Replicated needs.
+    operator = operator_as_typed.lower()
+    public_key = public_key.strip().lower()
     if not re.fullmatch(PUBLIC_KEY, public_key):
         raise Refusal("A public key is the 64 hex digits that `kernelindex-runner doctor` prints.", status=400)
     if not re.fullmatch(r"[a-z0-9-]{0,200}", hardware):
@@ -38,6 +63,8 @@ def register_runner(*, name: str, operator: str, public_key: str, hardware: str,
             raise Refusal("This key has been revoked. Make a new one, or reinstate its runner.")
         runner.name = name
         runner.operator = operator
+        runner.operator_as_typed = operator_as_typed
+        runner.homepage = homepage
         runner.hardware = hardware
         runner.keep_busy = keep_busy
         runner.registered_at = runner.registered_at or timezone.now()

@@ -12,7 +12,7 @@ from backplane.locks import lock_scopes
 from backplane.refusal import Refusal
 from backplane.wakeups import wake
 from kernelindex_kit.records.job import RUN_JOB, queue_of
-from reruns.models import OPEN, Rerun, State
+from reruns.models import OPEN, Rerun, Runner, State
 from runs.following import tell_followers
 from runs.mail import body_with_standing
 from runs.models import Standing
@@ -49,7 +49,11 @@ def set_state(rerun: Rerun, state: State, reason: str = "") -> None:
 
 
 def send_to_queue(rerun: Rerun) -> None:
-    wake(RUN_JOB, str(rerun.id), queue=queue_of(rerun.hardware_id))
+    """Where every runner of its class polls, nobody would ever take the message off the broker."""
+    last_polls = list(Runner.objects.serving(rerun.hardware_id).values_list("polled_at", flat=True))
+    all_poll = last_polls and all(last_polls)
+    if not all_poll:
+        wake(RUN_JOB, str(rerun.id), queue=queue_of(rerun.hardware_id))
 
 
 def _announce_end(rerun: Rerun) -> None:

@@ -26,6 +26,19 @@ showCopyButtons();
 document.addEventListener("htmx:load", showCopyButtons);
 document.addEventListener("click", copyText);
 
+// == Invitations ==
+
+// The secret follows the "#" of the page's address. The server never sees it, and so cannot write it into the command.
+function completeJoinCommand() {
+  const command = document.getElementById("join-command");
+  if (!command || !/^#kij_[0-9a-f]+$/.test(location.hash)) return;
+
+  command.textContent = command.textContent.replace("#…", location.hash);
+  document.getElementById("join-secret-missing").remove();
+}
+
+completeJoinCommand();
+
 // == Double clicks ==
 
 // A quick answer puts Unfollow where Follow was, and the second click of a double click would press that.

@@ -67,12 +67,19 @@ class Command(BaseCommand):
         report = json.loads(done.stdout or "{}")
         if "hardware" not in report:
             raise CommandError("\n".join(report.get("problems", [])) or done.stderr.strip())
-        # An admin may have changed its details since.
-        known = Runner.objects.filter(public_key=report["publicKey"]).values("name", "operator", "keep_busy").first()
         # Kept busy, it would verify the examples at once and leave a newcomer nothing to ask for.
-        details: Any = known or {"name": socket.gethostname(), "operator": "local", "keep_busy": False}
+        new = Runner(name=socket.gethostname(), operator="local", keep_busy=False)
+        # An admin may have changed its details since.
+        known = Runner.objects.filter(public_key=report["publicKey"]).first() or new
         try:
-            runner = register_runner(public_key=report["publicKey"], hardware=report["hardware"], **details)
+            runner = register_runner(
+                name=known.name,
+                operator=known.credit,
+                homepage=known.homepage,
+                keep_busy=known.keep_busy,
+                public_key=report["publicKey"],
+                hardware=report["hardware"],
+            )
         except Refusal as refusal:
             raise CommandError(f"{report['keyFile']}: {refusal}") from None
         self.stdout.write(f"Registered {runner} for {report['device']}.")

@@ -13,6 +13,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--operator", required=True, help="who controls the machine")
+        parser.add_argument("--homepage", default="", help="an address for the operator's page to link to")
         parser.add_argument("--key", required=True, help="its public key, from `kernelindex-runner doctor`")
         parser.add_argument(
             "--hardware", default="", help="its hardware class; leave it out for another index's runner"
@@ -22,8 +23,13 @@ class Command(BaseCommand):
     def handle(self, *, name: str, operator: str, key: str, hardware: str, requests_only: bool, **options: Any) -> None:
         try:
             runner = register_runner(
-                name=name, operator=operator, public_key=key, hardware=hardware, keep_busy=not requests_only
+                name=name,
+                operator=operator,
+                public_key=key,
+                hardware=hardware,
+                keep_busy=not requests_only,
+                homepage=options["homepage"],
             )
         except Refusal as refusal:
             raise CommandError(refusal) from None
-        self.stdout.write(f"Registered {runner}, operated by {runner.operator}, for {hardware or 'imported results'}.")
+        self.stdout.write(f"Registered {runner}, operated by {runner.credit}, for {hardware or 'imported results'}.")
