@@ -7,13 +7,17 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from accounts.moderation import Choice, DecisionAdmin, admin_link, by_keyword
-from reruns import admin_runners, approval  # noqa: F401
+from reruns import approval
+from reruns.admin_runners import InvitationAdmin, RunnerAdmin
 from reruns.claims import claim_of, is_reference_vouched_for
-from reruns.models import Rerun, State
+from reruns.models import Invitation, Rerun, Runner, State
 from reruns.results import review_verdict
 from runs.admin import link_to_run
 from runs.highlighting import highlighted
 from runs.models import Run, Verdict
+
+admin.site.register(Runner, RunnerAdmin)
+admin.site.register(Invitation, InvitationAdmin)
 
 
 def _embedded_files(text: str) -> list[tuple[str, str]]:

@@ -74,7 +74,6 @@ class _AddingAdmin[M: Runner | Invitation](DecisionAdmin[M]):
         return TemplateResponse(request, self.add_form_template, context)
 
 
-@admin.register(Runner)
 class RunnerAdmin(_AddingAdmin[Runner]):
     add_form = RegistrationForm
     add_form_template = "reruns/admin_register.html"
@@ -137,7 +136,6 @@ class RunnerAdmin(_AddingAdmin[Runner]):
         return redirect("admin:reruns_runner_change", runner.pk)
 
 
-@admin.register(Invitation)
 class InvitationAdmin(_AddingAdmin[Invitation]):
     add_form = InvitationForm
     add_form_template = "reruns/admin_invite.html"

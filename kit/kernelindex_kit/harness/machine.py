@@ -19,23 +19,28 @@ from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 @cache
 def describe_environment(machine: Machine, *, sandboxed: bool = False) -> ExecutionEnvironment:
     """`card_of(environment["hardware"])` is the hardware class. The first call takes as long as importing PyTorch."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "kernelindex_kit.harness.devices",
-        machine.device,
-        str(thread_count(machine)),
-    ]
-    if sandboxed:
-        command[:0] = sandbox_command(hidden=(), gpu=machine.device != "cpu")
+    arguments = ["-m", "kernelindex_kit.harness.devices", machine.device, str(thread_count(machine))]
+    environment: ExecutionEnvironment = orjson.loads(_ask_pytorch(machine, arguments, sandboxed=sandboxed))
+    return environment
+
+
+def gpu_uuid(machine: Machine) -> str:
+    """CUDA and NVIDIA's management library number a host's cards differently, but agree on this."""
+    code = "import sys, torch; print(torch.cuda.get_device_properties(sys.argv[1]).uuid)"
+    device = "cuda" if machine.device == "auto" else machine.device
+    return _ask_pytorch(machine, ["-c", code, device], sandboxed=False).strip()
+
+
+def _ask_pytorch(machine: Machine, arguments: list[str], *, sandboxed: bool) -> str:
+    """What Python prints when it is given these arguments."""
+    sandbox = sandbox_command(hidden=(), gpu=machine.device != "cpu") if sandboxed else []
     variables = child_variables("/tmp" if sandboxed else gettempdir())
+    command = [*sandbox, sys.executable, "-P", *arguments]
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     if done.returncode:
         last_line = done.stderr.strip().rpartition("\n")[2]
         raise RunnerTrouble(f"PyTorch cannot use the device “{machine.device}”: {last_line}")
-    environment: ExecutionEnvironment = orjson.loads(done.stdout)
-    return environment
+    return done.stdout
 
 
 def thread_count(machine: Machine) -> int:

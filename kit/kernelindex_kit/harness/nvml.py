@@ -61,6 +61,19 @@ class Monitor:
                 readings[name] = str(query(self._handle, *arguments))
         return readings
 
+    def computing_processes(self) -> set[int]:
+        """The ids of those that have a CUDA context on the card, whether or not they are keeping it busy."""
+        processes = self._read(pynvml.nvmlDeviceGetComputeRunningProcesses)
+        if processes is None:
+            raise RunnerTrouble("NVIDIA's management library cannot list the programs that use this GPU.")
+        return {process.pid for process in processes}
+
+    def drawing_processes(self) -> set[int]:
+        return {process.pid for process in self._read(pynvml.nvmlDeviceGetGraphicsRunningProcesses) or []}
+
+    def is_busy(self) -> bool:
+        return self._busy_percent() > _IDLE_PERCENT
+
     def require_idle(self) -> None:
         # The driver averages over as much as the last second, which may hold our own work.
         deadline = monotonic() + _SETTLING_SECONDS

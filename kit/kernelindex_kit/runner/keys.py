@@ -10,8 +10,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from kernelindex_kit.harness import RunnerTrouble
 
 
+def usual_key_file() -> Path:
+    return platformdirs.user_config_path("kernelindex") / "runner.key"
+
+
 def add_key_option(parser: ArgumentParser) -> None:
-    default = os.environ.get("KERNELINDEX_RUNNER_KEY") or platformdirs.user_config_path("kernelindex") / "runner.key"
+    default = os.environ.get("KERNELINDEX_RUNNER_KEY") or usual_key_file()
     parser.add_argument("--key", type=Path, default=default, help="the private key's file (default: %(default)s)")
 
 
@@ -23,7 +27,7 @@ def make_key(path: Path) -> None:
 
 def load_key(path: Path) -> Ed25519PrivateKey:
     if not path.exists():
-        raise RunnerTrouble(f"There is no key at {path}. `kernelindex-runner doctor` makes one.")
+        raise RunnerTrouble(f"There is no key at {path}. `kernelindex-runner join` or `doctor` makes one.")
     if path.stat().st_mode & 0o007:
         raise RunnerTrouble(f"Every user can reach the key. Run: chmod 600 {path}")
     try:

@@ -12,19 +12,22 @@ from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.signatures import public_key_of
 from kernelindex_kit.runner.commands.measure import add_machine_options, machine_of
 from kernelindex_kit.runner.index import Index, IndexTrouble, Refused, add_index_option
+from kernelindex_kit.runner.joined import recall
 from kernelindex_kit.runner.keys import add_key_option, load_key, make_key
 from kernelindex_kit.runner.terminal import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_index_option(parser, required=False)
+    add_index_option(parser)
     add_key_option(parser)
     add_machine_options(parser)
+    parser.set_defaults(ca_file=None)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
     """1 when there is something to fix."""
+    recall(args)
     if not args.key.exists():
         make_key(args.key)
     key = load_key(args.key)
@@ -40,13 +43,10 @@ def run(args: argparse.Namespace) -> int:
     else:
         card = card_of(environment["hardware"])
         facts |= {"device": card.name, "hardware": card.slug, **fields_of(environment["software"])}
-        if not problem:
-            problems += _sandbox_differences(machine_of(args), environment)
-        if not card.exact:
-            problems.append(f"“{card.name}” fits several kinds of card, so no claim can be matched to this device.")
+        problems += device_problems(machine_of(args), sandboxed=not problem)
         if not args.index:
             facts["register"] = _register_command(facts["publicKey"], card)
-        elif problem := registration_problem(Index(args.index, key), card):
+        elif problem := registration_problem(Index(args.index, key, args.ca_file), card):
             problems.append(problem)
         else:
             facts["index"] = f"registered with {args.index}"
@@ -59,6 +59,15 @@ def run(args: argparse.Namespace) -> int:
         if not problems:
             say("Nothing to fix.")
     return int(bool(problems))
+
+
+def device_problems(machine: Machine, *, sandboxed: bool) -> list[str]:
+    environment = describe_environment(machine)
+    card = card_of(environment["hardware"])
+    problems = _sandbox_differences(machine, environment) if sandboxed else []
+    if not card.exact:
+        problems.append(f"“{card.name}” fits several kinds of card, so no claim can be matched to this device.")
+    return problems
 
 
 def registration_problem(index: Index, card: Card) -> str:
