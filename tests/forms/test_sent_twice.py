@@ -14,6 +14,7 @@ from django.urls import resolve
 from accounts.models import Decision, Mail
 from attestations.notes import flag_note
 from attestations.reports import file_report
+from reruns.invitations import invite_runner
 from reruns.requesting import request_rerun
 from runs.models import Artifact, Run
 from tests.forms.cases import CASES
@@ -104,6 +105,7 @@ RECORDS = {
     "report": second_report,
     "rerun": requested_rerun,
     "runner": make_runner,
+    "invitation": lambda: invite_runner(operator="Lab", actor=make_user("ada"), reason="Ours")[0],
     "artifact": artifact,
     "run": superseded_run,
     "source": lambda: submitted_claim().source,

@@ -8,6 +8,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 from archive.downloads import store_export
 from attestations.notes import post_attestation, post_reply
 from attestations.reports import file_report
+from reruns.invitations import invite_runner
 from reruns.requesting import request_rerun
 from runs.publishing.corrections import retract_run
 from runs.publishing.publish import publish
@@ -51,6 +52,8 @@ FOR_ANYONE = [
     "/reruns",
     "/reruns/{rerun.pk}",
     "/reruns/{waiting.pk}",
+    "/operators/{rerun.runner.operator}",
+    "/join/{invitation.pk}",
     "/submit",
     "/export",
     "/docs",
@@ -103,6 +106,7 @@ def things(starter, user, admin):
         "waiting": request_rerun(run=publish_claim(6_000_000), user=user),
         "report": file_report(run=best, reporter=user, category="other", body=NOTE),
         "draft": draft,
+        "invitation": invite_runner(operator="Lab", actor=admin, reason="Known to us")[0],
     }
 
 

@@ -44,14 +44,15 @@ def form(url, who):
     return Row(url, get=who, post=who)
 
 
-def admin_pages(model, pk, *, add=NOBODY, decisions=(), admin_decisions=()):
+def admin_pages(model, pk, *, readers=STAFF, add=NOBODY, decisions=(), admin_decisions=()):
     """Nobody edits or deletes a row. Staff may make `decisions`, and only an admin `admin_decisions`."""
     base = f"/admin/{model}"
     rows = [
-        form(f"{base}/", STAFF),
+        form(f"{base}/", readers),
+        # It only redirects to the next.
         Row(f"{base}/{pk}/", get=STAFF),
-        Row(f"{base}/{pk}/change/", get=STAFF),
-        Row(f"{base}/{pk}/history/", get=STAFF),
+        Row(f"{base}/{pk}/change/", get=readers),
+        Row(f"{base}/{pk}/history/", get=readers),
         form(f"{base}/{pk}/delete/", NOBODY),
         form(f"{base}/add/", add),
         form(f"{base}/decide/unknown/", NOBODY),
@@ -156,7 +157,14 @@ RERUNS = [
     Row("/runs/{run.pk}/reruns", post=POSTERS),
     Row("/reruns/{rerun.pk}/withdraw", post=OWNER),
     Row("/api/v1/runs/{run.pk}/reruns", get=ALL, post=POSTERS),
+    public("/join/{invitation.pk}"),
+    public("/operators/{runner.operator}"),
+    # Any key may sign these two.
+    Row("/api/runner/invitation", post=RUNNER, body=lambda own: {"secret": own.secret}),
+    Row("/api/runner/enrolment", post=RUNNER, body=lambda own: {"secret": own.secret, "name": "", "hardware": "a"}),
+    Row("/api/runner/poll", post=RUNNER),
     Row("/api/runner/heartbeat", post=RUNNER),
+    Row("/api/runner/jobs/{running.pk}/hand-back", post=RUNNER, body=lambda own: {"nonce": own.nonce}),
     Row("/api/runner/jobs/{running.pk}/claim", post=RUNNER),
     Row("/api/runner/jobs/{running.pk}/failure", post=RUNNER, body=lambda own: {"nonce": own.nonce, "reason": "Broke"}),
     Row("/api/runner/results", post=RUNNER, body=lambda own: own.result),
@@ -251,6 +259,7 @@ THE_ADMIN = [
         "{report.pk}",
         decisions=["investigate", "rerun", "resolve", "dismiss", "duplicate", "retract", "reopen", "reinstate"],
     ),
+    *admin_pages("reruns/invitation", "{invitation.pk}", readers=ADMIN, add=ADMIN, admin_decisions=["revoke"]),
     *admin_pages("reruns/rerun", "{rerun.pk}", decisions=["approve", "decline", "cancel", "reopen"]),
     *admin_pages("reruns/runner", "{runner.pk}", add=ADMIN, admin_decisions=["pause", "resume", "revoke", "reinstate"]),
     *admin_pages("runs/artifact", "{run.implementation.source_digest}", decisions=["take-down", "restore"]),

@@ -19,6 +19,7 @@ from accounts.tokens import create_token
 from archive.downloads import store_export
 from attestations.notes import post_attestation
 from attestations.reports import file_report
+from reruns.invitations import invite_runner
 from reruns.requesting import request_rerun
 from runs.following import UNFOLLOW
 from submissions.models import Submission
@@ -54,7 +55,7 @@ def make_world():
     owned = {role: _things_of(users[role], bundle) for role in sorted(OWNER_EVEN_SUSPENDED)}
     suspend_user(user=users["suspended"], actor=users["admin"], reason="Spam")
     unowned = {
-        **_runner_s_things(),
+        **_runner_s_things(users["admin"]),
         **_keys_of_mailed_links(users["member"]),
         "bundle": bundle,
         "export": store_export(),
@@ -97,12 +98,15 @@ def _things_of(user, bundle):
     }
 
 
-def _runner_s_things():
+def _runner_s_things(admin):
+    invitation, link = invite_runner(operator="Lab", actor=admin, reason="Known to us")
     runner = make_runner()
     claimed = publish_claim()
     finished = rerun_fully(claimed, runner)
     running, job = start_job(claimed, runner, ordered=True)
     return {
+        "invitation": invitation,
+        "secret": link.partition("#")[2],
         "runner": runner,
         "finished": finished,
         "running": running,

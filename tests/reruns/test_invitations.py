@@ -42,7 +42,11 @@ def test_the_invitation_fixes_the_operator_whatever_the_machine_says(client, inv
     machine = new_machine()
     reply = enrol(client, machine, invited, operator="someone else").json()
     runner = Runner.objects.trusted().get()
-    assert (runner.operator, runner.hardware, runner.public_key) == ("example lab", HARDWARE, public_key_of(machine.key))
+    assert (runner.operator, runner.hardware, runner.public_key) == (
+        "example lab",
+        HARDWARE,
+        public_key_of(machine.key),
+    )
     assert (reply["name"], reply["operator"]) == (f"{HARDWARE}-{runner.public_key[:6]}", "Example Lab")
     assert "https://lab.example.org" in client.get(reply["operatorUrl"]).text
 
@@ -62,7 +66,9 @@ def test_looking_at_it_uses_nothing_up(client, invited):
     assert "kernelindex-runner join" in page.text
     assert "no-store" in page["Cache-Control"]
     assert page["Referrer-Policy"] == "no-referrer"
-    assert post_as(client, new_machine(), "invitation", {"secret": invited.secret}).json() == {"operator": "Example Lab"}
+    assert post_as(client, new_machine(), "invitation", {"secret": invited.secret}).json() == {
+        "operator": "Example Lab"
+    }
     assert Invitation.objects.get().status == "open"
 
 

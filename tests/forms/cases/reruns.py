@@ -1,7 +1,7 @@
-"""Requests for reruns, and the admin's form for a new runner."""
+"""Requests for reruns, and the admin's forms for a new runner."""
 
 from accounts.models import Decision
-from reruns.models import Rerun
+from reruns.models import Invitation, Rerun
 from reruns.requesting import request_rerun
 from tests.forms.cases.case import Case, case, fewer, form_on, signed_in
 from tests.records import make_user
@@ -39,3 +39,10 @@ def register_a_runner(browser):
     typed = {"name": "box", "operator": "Lab", "public_key": "ab" * 32, "hardware": "nvidia-h200", "reason": "Ours"}
     form = form_on(browser, "/admin/reruns/runner/add/", **typed)
     return Case(form, "Revoke", Decision.objects.count)
+
+
+@case("admin/reruns/invitation/add/")
+def invite_a_runner(browser):
+    signed_in(browser, is_staff=True, is_superuser=True)
+    form = form_on(browser, "/admin/reruns/invitation/add/", operator="Lab", reason="Known to us")
+    return Case(form, "#kij_", Invitation.objects.count)

@@ -39,7 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def tls_front(behind, folder):
-    """It answers the next requests with the statuses in `errors`, and drops one answer for each of `answers_to_lose`."""
+    """It answers the next requests with the statuses in `errors`, and drops the answers in `answers_to_lose`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as front:
         front.behind = behind
         front.url = f"https://127.0.0.1:{front.server_port}"

@@ -118,7 +118,7 @@ def test_bad_input_gets_its_cause_and_no_traceback(live_server, tmp_path, capsys
         (["run-job", "job", "--key", tmp_path / "absent"], "There is no key"),
         (["run-job", "job", "--key", tmp_path / "short.key"], "is not a runner's key"),
         (["run-job", "job", "--key", tmp_path / "open.key"], "chmod 600"),
-        (["work", "--index", live_server.url, "--broker", ""], "Name the index's broker"),
+        (["work", "--index", live_server.url, "--broker", "amqp://"], "Name the index's broker"),
         (["reproduce", "runs/1"], "is not the address of a run"),
         (["reproduce", live_server.url + make_run().get_absolute_url()], "does not hold this implementation's source"),
     ]:

@@ -40,6 +40,7 @@ def host(monkeypatch, tmp_path):
         hardware = {"vendor": "cpu", "product": "Some CPU"} if asked.device == "auto" else hardware_named(GPU)
         return json.dumps({"hardware": hardware, "software": {}})
 
+    monkeypatch.delenv("KERNELINDEX_URL")
     monkeypatch.setenv("KERNELINDEX_RUNNER_KEY", str(host.key))
     monkeypatch.setattr(machine, "_ask_pytorch", answer)
     monkeypatch.setattr(serving, "sandbox_problem", lambda: host.sandbox_problem)
@@ -139,10 +140,15 @@ def test_a_used_or_expired_invitation_is_refused_before_any_check(enrol, host, t
     assert enrol("--key", str(tmp_path / "first.key")) == 0
     assert f"work --key {tmp_path / 'first.key'}" in capsys.readouterr().out
     assert enrol() == 2
-    assert capsys.readouterr() == ("", "This invitation has been used, and each admits one machine. Ask the index's admin for a new one.\n")
+    assert capsys.readouterr() == (
+        "",
+        "This invitation has been used, and each admits one machine. Ask the index's admin for a new one.\n",
+    )
 
 
-@pytest.mark.parametrize("spoil", [lambda link: link[:-1], lambda link: link.partition("#")[0], lambda link: link[-52:]])
+@pytest.mark.parametrize(
+    "spoil", [lambda link: link[:-1], lambda link: link.partition("#")[0], lambda link: link[-52:]]
+)
 def test_a_link_that_is_cut_short_is_refused_without_being_repeated(front, link, spoil, capsys):
     assert cli.main(["join", spoil(link)]) == 2
     error = capsys.readouterr().err
@@ -154,7 +160,13 @@ def test_a_link_that_is_cut_short_is_refused_without_being_repeated(front, link,
 def test_plain_http_is_only_for_loopback():
     for url in ("https://index.example.org", "http://127.0.0.1:8000", "http://localhost", "http://[::1]:8000"):
         assert require_private_connection(url) is None
-    for url in ("http://index.example.org", "http://127.0.0.1.example.org", "http://localhost@example.org", "ftp://[", ""):
+    for url in (
+        "http://index.example.org",
+        "http://127.0.0.1.example.org",
+        "http://localhost@example.org",
+        "ftp://[",
+        "",
+    ):
         with pytest.raises(IndexTrouble, match="must start with https://"):
             require_private_connection(url)
 

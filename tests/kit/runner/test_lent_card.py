@@ -34,7 +34,9 @@ def ours():
         yield child.pid
 
 
-@pytest.mark.parametrize("use", [{"computing": [OWNERS]}, {"busy_percent": 40}, {"error": pynvml.NVML_ERROR_GPU_IS_LOST}])
+@pytest.mark.parametrize(
+    "use", [{"computing": [OWNERS]}, {"busy_percent": 40}, {"error": pynvml.NVML_ERROR_GPU_IS_LOST}]
+)
 def test_a_card_is_free_again_only_a_while_after_its_last_use(card, gpu, clock, use):
     assert card.is_free()
     vars(gpu).update(use)

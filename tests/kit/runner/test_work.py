@@ -89,7 +89,7 @@ def test_a_worker_that_is_told_to_stop_leaves_its_job_for_another(workers, broke
     runner.process.terminate()
     assert runner.process.wait(60) == 0
     assert f"Stopped job {rerun.id}" in runner.log.read_text()
-    assert Rerun.objects.open().get() == rerun
+    assert Rerun.objects.values_list("state", "lost_leases").get() == ("approved", 0)
 
 
 @pytest.mark.harness
