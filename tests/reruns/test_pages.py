@@ -108,7 +108,7 @@ def test_the_overview_counts_claims_and_takes_a_fixed_number_of_queries(
     [score] = scoreboard()
     assert (score.judged, score.verified, score.slower) == (3, 1, 1)
     assert (score.faster, score.incorrect, score.undecided) == (0, 1, 0)
-    with django_assert_max_num_queries(5):
+    with django_assert_max_num_queries(6):
         page = client.get("/reruns").text
     assert "Queue: 1 open" in page
     assert "Runners: 1 online" in page

@@ -41,11 +41,8 @@ class Poller:
                     self._tell(f"Will keep trying: {trouble}")
                     wait = _longer(wait, most=LONGEST_WAIT_IN_TROUBLE)
                     continue
-                if job_id:
-                    wait = self._run(job_id)
-                else:
-                    # The waits start short, because the index queues more work just after it has taken a result.
-                    wait = _longer(wait, most=LONGEST_WAIT)
+                # The waits start short, because the index queues more work just after it has taken a result.
+                wait = self._run(job_id) if job_id else _longer(wait, most=LONGEST_WAIT)
 
     def _next_job(self) -> UUID | None:
         standing_by = self._worker.is_standing_by()
