@@ -73,9 +73,10 @@ bench: .venv/.installed .venv/.torch
 	touch $@
 
 # UV_TORCH_BACKEND chooses another build than PyPI's, such as cpu.
+# The tests compile CUDA with NVIDIA's nvcc wheel, at the version of PyTorch's own toolkit.
 # PyTorch builds inline CUDA with the ninja program, whose Python package would overwrite django-ninja's.
 .venv/.torch: .venv/.installed
-	$(UV_INSTALL) --compile-bytecode torch==2.16.0 einops numpy
+	$(UV_INSTALL) --compile-bytecode torch==2.16.0 apache-tvm-ffi einops numpy 'cuda-toolkit[cccl,cudart,nvcc]'
 	$(UV_INSTALL) --target .venv/ninja ninja
 	cp .venv/ninja/bin/ninja $(BIN)/
 	touch $@

@@ -22,7 +22,8 @@ _PATHS_BY_ROLE = {"reference": "group__operation", "solution": "implementation",
 type FindAbsent = Callable[[type[models.Model], Iterable[str]], set[str]]
 
 
-def check_attached_files(entries: list[AttachedEntry], find_absent: FindAbsent) -> None:
+def check_attached_files(entries: list[AttachedEntry], find_absent: FindAbsent) -> list[AttachedEntry]:
+    """Returns those that have a manifest to be attached to."""
     absent_files = find_absent(Artifact, (entry.digest for entry in entries))
     absent_manifests = {
         role: find_absent(model, (entry.manifest_digest for entry in entries if entry.role == role))
@@ -31,16 +32,17 @@ def check_attached_files(entries: list[AttachedEntry], find_absent: FindAbsent) 
     for entry in entries:
         if entry.digest in absent_files:
             raise RecordError(missing("row.contentDigest", "file", entry.digest, entry.line))
-        if entry.manifest_digest in absent_manifests[entry.role]:
+        if entry.manifest_digest in absent_manifests[entry.role] and not entry.is_optional:
             kind = MODELS_BY_ROLE[entry.role].__name__.lower()
             raise RecordError(missing("row.manifestDigest", kind, entry.manifest_digest, entry.line))
+    return [entry for entry in entries if entry.manifest_digest not in absent_manifests[entry.role]]
 
 
 def write_attached_files(entries: list[AttachedEntry]) -> set[str]:
     """Returns the keys of the groups whose runs gained a file. One that is in use here stays in use."""
     if not entries:
         return set()
-    check_attached_files(entries, absent)
+    entries = check_attached_files(entries, absent)
     manifests = {entry.manifest_digest for entry in entries}
     naming_their_own = Operation.objects.filter(pk__among=manifests).exclude(reference_digest="")
     passed_over = set(naming_their_own.values_list("pk", flat=True))

@@ -27,7 +27,7 @@ from runs.publishing.standings import groups_resting_on
 from runs.search.index import read_runs_again
 
 # The files that a manifest names by digest. Any other is an attachment.
-_NAMED_ROLES = ("source", "reference", "raw_samples", "logs", "workloads")
+_NAMED_ROLES = ("source", "reference", "raw_samples", "logs", "workloads", "inputs")
 
 
 class Batch:

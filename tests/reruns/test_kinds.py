@@ -12,6 +12,7 @@ from kernelindex_kit.policy.hardware import card_of
 from reruns.approval import approve_rerun
 from reruns.requesting import request_rerun
 from runs.models import Run
+from tests.data_set import WITH_TVM_FFI, DataSet, solution_of
 from tests.kit.gpumode_tasks import exported_bundle, write_submission, write_task
 from tests.kit.runner.machines import cpu_environment, ended
 
@@ -60,8 +61,18 @@ def gpumode_submission(folder, hardware):
     return []
 
 
+def trace_with_recorded_inputs(folder, hardware):
+    DataSet(folder, hardware=hardware)
+    return []
+
+
+def cpp_solution(folder, hardware):
+    DataSet(folder, solution_of(WITH_TVM_FFI, language="cpp"), hardware=hardware)
+    return []
+
+
 # Each writes the files of one run on the named hardware into the folder, and gives the options that `ingest` needs.
-KINDS = [bf16_evaluation, gpumode_submission]
+KINDS = [trace_with_recorded_inputs, cpp_solution, bf16_evaluation, gpumode_submission]
 
 
 def test_each_kind_goes_from_ingest_to_a_verdict(workers, broker, user, admin_user, tmp_path, subtests):

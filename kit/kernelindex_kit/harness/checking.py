@@ -11,7 +11,7 @@ from kernelindex_kit.harness.findings import Unrepeatable, failed, unproven
 from kernelindex_kit.harness.job import Declared
 from kernelindex_kit.harness.references import Reference
 from kernelindex_kit.harness.tensors import bits, tensors_in
-from kernelindex_kit.harness.tolerance import Standard, is_float, pieces, root_mean_square
+from kernelindex_kit.harness.tolerance import Standard, error_of, is_float, pieces, root_mean_square
 from kernelindex_kit.records.measurement import Check
 from kernelindex_kit.records.values import LARGEST
 
@@ -37,7 +37,7 @@ class Checker:
         self._tally = tally
         self._is_reference = is_reference
         # Short cuts that every check so far would have passed. The reference itself may return its input.
-        self.short_cuts = [_ZEROS, _CONSTANT, _OTHER_INPUT]
+        self.short_cuts = [*reference.lasting_short_cuts, _ZEROS, _CONSTANT, _OTHER_INPUT]
         if not is_reference:
             self.short_cuts.append(_INPUT)
         self._previous: Outputs = ()
@@ -61,6 +61,8 @@ class Checker:
     def _try_short_cuts(self, accepts: Test, call: Call, outputs: Outputs) -> None:
         if self._previous:
             for name in list(self.short_cuts):
+                if name in self._reference.lasting_short_cuts:
+                    continue
                 if not any(map(accepts, self._outputs_of_short_cut(name, call))):
                     self.short_cuts.remove(name)
         self._previous = outputs if self.short_cuts else ()
@@ -101,7 +103,22 @@ class Checker:
                 raise unproven(f"{objection} Against fp64, the reference misses the workload's tolerance too.")
             if self._is_reference:
                 raise unproven(f"{objection} It is the reference's own code, which PyTorch rounded in another way.")
+            if self._meets_tools_tolerance(standard, outputs):
+                raise unproven(f"{objection} It is within the looser tolerance of the tool that it was written for.")
         raise failed("incorrect_numerical", objection)
+
+    def _meets_tools_tolerance(self, standard: Standard, outputs: Outputs) -> bool:
+        tolerance = self._reference.tools_tolerance
+        if not tolerance:
+            return False
+        for output, expected in zip(outputs, standard.expected, strict=True):
+            if is_float(expected):
+                is_met = error_of(output, expected, tolerance).within_declared
+            else:
+                is_met = torch.equal(bits(output), bits(expected))
+            if not is_met:
+                return False
+        return True
 
     def _require_repeatable(self, call: Call, standard: Standard, *, runs: int) -> None:
         """Runs the reference again on the call's inputs and seed. One exact repeat is proof enough."""

@@ -2,6 +2,7 @@
 
 import re
 
+from kernelindex_kit.harness.task import RunnerTrouble
 from kernelindex_kit.records.kinds.run import Status
 from kernelindex_kit.records.measurement import Outcome
 
@@ -40,10 +41,14 @@ def unproven(reason: str, status: Status = "incomplete_evidence") -> Finding:
 
 def is_trouble(error: BaseException) -> bool:
     """Whether another machine, with more memory or other software, might not have raised this."""
-    return isinstance(error, MemoryError | ModuleNotFoundError) or bool(_MACHINE_FAULTS.search(str(error)))
+    return isinstance(error, MemoryError | ModuleNotFoundError | RunnerTrouble) or bool(
+        _MACHINE_FAULTS.search(str(error))
+    )
 
 
 def summary(error: BaseException) -> str:
+    if isinstance(error, RunnerTrouble):
+        return str(error)[:1000]
     if _TRITON_FOUND_NO_GPU in str(error):
         return "Triton needs a GPU, and found none."
     return f"{type(error).__name__}: {str(error).strip()}"[:1000]

@@ -1,15 +1,14 @@
 """A task as plain data for the judge's and the candidate's processes. It holds no secret, so both get all of it."""
 
-import json
 from typing import Any, TypedDict
 
+from kernelindex_kit.harness.definition_jobs import cases_of_definition, whole_entry
 from kernelindex_kit.harness.gpumode.cases import lines_to_run
 from kernelindex_kit.harness.machine import device_name, thread_count
 from kernelindex_kit.harness.task import RunnerTrouble, Task
-from kernelindex_kit.importers.definition import Definition
 from kernelindex_kit.policy.casting import cast_precision
 from kernelindex_kit.policy.kernelbot import is_task_workload
-from kernelindex_kit.policy.runnable import GENERATORS, is_module, obstacles_to_running
+from kernelindex_kit.policy.runnable import CUDA_LANGUAGES, is_module, obstacles_to_running, source_is_solution
 from kernelindex_kit.records.bundle import named_files
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.errors import RecordError
@@ -42,7 +41,8 @@ class Job(TypedDict):
     reference: str
     # The kernel's source code: one Python file, or a solution's JSON.
     code: str
-    code_is_solution: bool
+    # The solution's JSON, where that is at hand. It may be `code` itself.
+    solution: str
     entry: EntryPoint
     # What a module and its inputs are cast to: "fp16", "bf16", or "" to run them as they are written.
     precision: str
@@ -58,20 +58,27 @@ def job_of(task: Task) -> Job:
     implementation = task.implementation.spec
     if obstacles := obstacles_to_running(task.operation.spec, task.workload.spec, implementation, task.attached):
         raise RunnerTrouble(" ".join(obstacle.reason for obstacle in obstacles))
-    digests = {**task.attached, **named_files(task.operation.spec, task.workload.spec, implementation)}
-    reference = _text(task, digests["reference"])
+    reference = _text_if_any(task, "reference")
+    code = _text_if_any(task, "source")
+    solution = code if source_is_solution(implementation) else _text_if_any(task, "solution")
     is_gpumode = is_task_workload(task.workload.spec) and not is_module(implementation)
     cases_of = _gpumode_cases if is_gpumode else _definition_cases
+    device = device_name(task.machine)
+    entry = implementation["callable"]
+    if not is_gpumode and not is_module(implementation):
+        entry = whole_entry(entry, task.operation.spec, code, solution)
+        if entry["language"] in CUDA_LANGUAGES and device == "cpu":
+            raise RunnerTrouble("A CUDA solution needs a GPU, and this job is on the CPU.")
     return {
         "is_module": is_module(implementation),
         "is_gpumode": is_gpumode,
         "reference": reference,
-        "code": _text(task, digests["source"]),
-        "code_is_solution": implementation["source"].get("fileName", "").endswith(".json"),
-        "entry": implementation["callable"],
+        "code": code,
+        "solution": solution,
+        "entry": entry,
         "precision": cast_precision(task.operation.spec, task.workload.spec),
         "cases": [_module_case(task)] if is_module(implementation) else cases_of(task, reference),
-        "device": device_name(task.machine),
+        "device": device,
         "threads": thread_count(task.machine),
         "samples": task.samples,
         "cache": task.cache,
@@ -79,7 +86,12 @@ def job_of(task: Task) -> Job:
     }
 
 
-def _text(task: Task, digest: str) -> str:
+def _text_if_any(task: Task, role: str) -> str:
+    """The file that the manifests name for the role, or else the one that is attached."""
+    named = named_files(task.operation.spec, task.workload.spec, task.implementation.spec)
+    digest = named.get(role) or task.attached.get(role)
+    if not digest:
+        return ""
     if digest not in task.texts or text_digest(task.texts[digest]) != digest:
         raise RunnerTrouble(f"The job does not hold the file {digest}.")
     return task.texts[digest]
@@ -106,23 +118,4 @@ def _gpumode_cases(task: Task, reference: str) -> list[JobCase]:
 
 
 def _definition_cases(task: Task, reference: str) -> list[JobCase]:
-    workload: Any = task.workload.spec
-    try:
-        definition = Definition(json.loads(reference))
-        lines: list[Any] = definition.lines(workload, task.texts)
-        ids = [case["externalId"] for case in workload["cases"]] if "cases" in workload else [""]
-        cases: list[JobCase] = [
-            {
-                "id": case_id,
-                "sizes": definition.sizes(line),
-                "inputs": line["inputs"],
-                "tolerance": line.get("tolerance") or Declared(),
-            }
-            for case_id, line in zip(ids, lines, strict=True)
-        ]
-    except (RecordError, ValueError, KeyError) as error:
-        raise RunnerTrouble(f"The definition and the workload do not fit together: {error}") from None
-    kinds = {given["type"] for case in cases for given in case["inputs"].values()}
-    if recorded := sorted(kinds - {*GENERATORS, "scalar"}):
-        raise RunnerTrouble(f"Some inputs come from recorded data ({recorded[0]}), which the harness cannot draw.")
-    return cases
+    return cases_of_definition(reference, task.workload.spec, task.texts, _text_if_any(task, "inputs"))

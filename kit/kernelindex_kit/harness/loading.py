@@ -15,6 +15,7 @@ import torch
 from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.precision import CastProblem
 from kernelindex_kit.policy.casting import CAST_DTYPES
+from kernelindex_kit.policy.runnable import COMPILED_LANGUAGES
 
 WEIGHT_SEED = 42
 
@@ -41,9 +42,15 @@ def load_reference(job: Job) -> Any:
 def load_kernel(job: Job) -> Any:
     path = job["entry"].get("path", "kernel.py")
     files = {path: job["code"]}
-    if job["code_is_solution"]:
-        files = {source["path"]: source["content"] for source in json.loads(job["code"])["sources"]}
+    solution = json.loads(job["solution"] or "{}")
+    if solution:
+        files = {source["path"]: source["content"] for source in solution["sources"]}
     seed_everything(WEIGHT_SEED)
+    if solution and job["entry"]["language"] in COMPILED_LANGUAGES:
+        # PyTorch's builder takes a second to import, which no other job should pay.
+        from kernelindex_kit.harness.compiling import load_compiled
+
+        return load_compiled(_written("kernelindex_source", files), files, solution["spec"], job["entry"]["symbol"])
     return _load("kernelindex_source", files, path)
 
 
@@ -87,6 +94,12 @@ def _load(package: str, files: Mapping[str, str], entry: str) -> Any:
 
 
 def put_on_path(package: str, files: Mapping[str, str]) -> None:
+    folder = _written(package, files)
+    # A solution's files may import each other by either a relative or a plain name.
+    sys.path[:0] = [str(folder.parent), str(folder)]
+
+
+def _written(package: str, files: Mapping[str, str]) -> Path:
     folder = Path(tempfile.mkdtemp(), package)
     for name, text in files.items():
         path = (folder / name).resolve()
@@ -94,5 +107,4 @@ def put_on_path(package: str, files: Mapping[str, str]) -> None:
             raise ValueError(f"the source path {name} leaves its folder")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, newline="")
-    # A solution's files may import each other by either a relative or a plain name.
-    sys.path[:0] = [str(folder.parent), str(folder)]
+    return folder

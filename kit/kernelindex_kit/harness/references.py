@@ -1,5 +1,6 @@
 """What defines the inputs and the right outputs: a KernelBench problem, or one case of a definition."""
 
+import base64
 import copy
 import json
 import re
@@ -13,14 +14,19 @@ from typing import Any
 import torch
 
 from kernelindex_kit.harness.findings import is_trouble, summary, unproven
-from kernelindex_kit.harness.job import Job, JobCase
+from kernelindex_kit.harness.job import Declared, Job, JobCase
 from kernelindex_kit.harness.loading import build_model, seed_everything
 from kernelindex_kit.harness.precision import Tf32Convolutions, Widening, widen
 from kernelindex_kit.harness.signature import Signature
 from kernelindex_kit.harness.tensors import flatten
 from kernelindex_kit.policy.runnable import DESTINATION_PASSING
+from kernelindex_kit.records.conventions import RECORDED
 
 _TF32_DEVICES = ("cuda",)
+# A kernel could cache its work on inputs that never change. Up to this share of all input, that gains it too little.
+_MOST_RECORDED_SHARE = 0.1
+# FlashInfer-Bench's traces state no tolerance. This is the loosest of its defaults.
+_FLASHINFER_TOLERANCE: Declared = {"max_atol": 1e-2, "max_rtol": 1e-2, "required_matched_ratio": 0.95}
 
 
 @contextmanager
@@ -36,6 +42,10 @@ def blaming_the_reference() -> Iterator[None]:
 class Reference(ABC):
     # Its axes and numeric constants, under its own names.
     values: Mapping[str, Any]
+    # Short cuts that no check against it can rule out.
+    lasting_short_cuts: Sequence[str] = ()
+    # What the tool that it was written for accepts, where that can be more than the harness does.
+    tools_tolerance: Declared | None = None
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
@@ -175,6 +185,23 @@ class DefinitionReference(Reference):
         scalars = {name: given["value"] for name, given in case["inputs"].items() if "value" in given}
         self._known = {**case["sizes"], **scalars}
         self.values = {**case["tolerance"], **self._known}
+        self.tools_tolerance = case["tolerance"] or _FLASHINFER_TOLERANCE
+        with blaming_the_reference():
+            self._recorded = {
+                name: _recorded(given["base64"], *self._signature.inputs[name]).to(device)
+                for name, given in case["inputs"].items()
+                if given["type"] == RECORDED
+            }
+        if self._recorded and (share := self._recorded_share()) > _MOST_RECORDED_SHARE:
+            self.lasting_short_cuts = [f"work cached from the recorded inputs ({share:.0%} of all input never changes)"]
+
+    def _recorded_share(self) -> float:
+        sizes = {
+            name: torch.Size(shape or []).numel() * dtype.itemsize
+            for name, (shape, dtype) in self._signature.inputs.items()
+            if shape is not None or name in self._recorded
+        }
+        return sum(sizes[name] for name in self._recorded) / max(sum(sizes.values()), 1)
 
     def _draw(self) -> Sequence[Any]:
         kinds = {name: given["type"] for name, given in self._case["inputs"].items()}
@@ -184,6 +211,8 @@ class DefinitionReference(Reference):
         for name, (shape, dtype) in self._signature.inputs.items():
             if kinds.get(name) == "scalar":
                 arguments[name] = self._known[name]
+            elif name in self._recorded:
+                arguments[name] = self._recorded[name].item() if shape is None else self._recorded[name].clone()
             elif kinds.get(name) != "custom":
                 arguments[name] = _random(name, [], dtype).item() if shape is None else _random(name, shape, dtype)
         return [arguments[name] for name in self._signature.inputs]
@@ -199,6 +228,13 @@ class DefinitionReference(Reference):
 
     def _bound_to(self, arguments: Sequence[Any]) -> Callable[[], object]:
         return partial(self._code.run, *arguments)
+
+
+def _recorded(text: str, shape: list[int] | None, dtype: torch.dtype) -> torch.Tensor:
+    data = bytearray(base64.b64decode(text))
+    # PyTorch refuses an empty buffer.
+    elements = torch.frombuffer(data, dtype=dtype) if data else torch.empty(0, dtype=dtype)
+    return elements.reshape(shape or [])
 
 
 def _random(name: str, shape: list[int], dtype: torch.dtype) -> torch.Tensor:

@@ -34,9 +34,15 @@ class Signature:
 
     def _arguments(self, side: str) -> Arguments:
         return {
-            name: (self._shape(argument.get("shape")), getattr(torch, argument["dtype"]))
+            name: (self._shape(argument.get("shape")), _dtype(argument["dtype"]))
             for name, argument in self._definition[side].items()
         }
 
     def _shape(self, axes: list[str | int] | None) -> list[int] | None:
         return None if axes is None else [int(self._sizes.get(str(axis), axis)) for axis in axes]
+
+
+def _dtype(name: str) -> torch.dtype:
+    """Both tools spell PyTorch's packed 4-bit float in a way of their own."""
+    dtype: torch.dtype = getattr(torch, "float4_e2m1fn_x2" if name == "float4_e2m1" else name)
+    return dtype

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from kernelindex_kit.harness.task import Task
 from kernelindex_kit.importers.definition import Definition
 from kernelindex_kit.importers.kernelbench_inputs import Input, Tensor
 from kernelindex_kit.importers.kernelbench_problem import COMPILED, read_problem
+from kernelindex_kit.importers.recorded_inputs import inputs_file, read_beside, recorded_names
 from kernelindex_kit.importers.solution import read_solution
+from kernelindex_kit.importers.tree import FileTree
 from kernelindex_kit.importers.workload_lines import read_workload_line
 from kernelindex_kit.policy.casting import CAST_DTYPES, cast_precision
 from kernelindex_kit.policy.runnable import EAGER
@@ -62,24 +65,42 @@ def module_subject(
     return Subject(read.operation, workload, code.implementation, code.files)
 
 
-def definition_subject(path: Path, solution: Path, workloads: Path, *, case: int | None = None) -> Subject:
-    """A file of several workload lines is a suite, unless `case` picks one of them, counting from 1."""
+def definition_subject(
+    path: Path, solution: Path, workloads: Path, *, case: int | None = None, recorded_in: Path | None = None
+) -> Subject:
+    """A file of several workload lines is a suite, unless `case` picks one of them, counting from 1.
+
+    `recorded_in` is the folder from which the lines' paths start, where that is not beside or above their file.
+    """
     with reading(path) as text:
         definition = Definition(json.loads(text))
     with reading(solution) as text:
         solved = read_solution(
-            json.loads(text), definition.operation, sibling=lambda name: _text(solution.parent / name)
+            json.loads(text),
+            definition.operation,
+            sibling=lambda name: _text(solution.parent / name),
+            names_its_build=True,
         )
-    files = (solved.file, definition.file)
+    files = [solved.file, definition.file]
     with reading(workloads) as text:
         lines = [read_workload_line(json.loads(line)) for line in text.splitlines() if line.strip()]
         number = case or 1
         if not 0 < number <= len(lines):
             raise RecordError(f"has {len(lines)} workload lines, so there is no case {number}")
-        if case or len(lines) == 1:
-            return Subject(definition.operation, definition.case(lines[number - 1]), solved.implementation, files)
-        suite, file = definition.suite(lines)
-    return Subject(definition.operation, suite, solved.implementation, (*files, file))
+        if case:
+            lines = [lines[number - 1]]
+        recorded = None
+        if any(map(recorded_names, lines)):
+            tree = FileTree(workloads, untrusted=False)
+            near = recorded_in.absolute() / workloads.name if recorded_in else tree.root
+            recorded = inputs_file(definition, lines, partial(read_beside, tree, near))
+            files.append(recorded)
+        if len(lines) == 1:
+            workload = definition.case(lines[0], recorded)
+        else:
+            workload, whole_lines = definition.suite(lines, recorded)
+            files.append(whole_lines)
+    return Subject(definition.operation, workload, solved.implementation, tuple(files))
 
 
 def _inputs_of(case: Case, is_cast: bool) -> Sequence[Input]:

@@ -21,11 +21,11 @@ from kernelindex_kit.importers.workload_lines import (
 )
 from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
-from kernelindex_kit.records.conventions import SUITE_NOTE, workloads_digest
+from kernelindex_kit.records.conventions import INPUTS_NOTE, RECORDED, SUITE_NOTE, workloads_digest
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.envelope import Metadata
 from kernelindex_kit.records.kinds.operation import Argument, Axis
-from kernelindex_kit.records.kinds.workload import WorkloadSpec, WorkloadSuite
+from kernelindex_kit.records.kinds.workload import TensorData, WorkloadSpec, WorkloadSuite
 from kernelindex_kit.records.manifest import OPERATION, WORKLOAD, Manifest
 from kernelindex_kit.records.validation import validate
 from kernelindex_kit.records.values import Size, Text200
@@ -93,7 +93,15 @@ class Definition:
                 sizes[name] = _derive(name, axis.get("expression", name), sizes)
         return sizes
 
-    def case(self, line: WorkloadLine) -> Manifest[WorkloadSpec]:
+    def input_type(self, name: str, line: WorkloadLine) -> tuple[list[int], str]:
+        """The shape and the dtype that the input has in this case."""
+        if name not in self._given["inputs"]:
+            raise RecordError(f"is not an input of {self.name}")
+        argument = self._given["inputs"][name]
+        return _shape(argument, self.sizes(line)), names.dtype(argument["dtype"])
+
+    def case(self, line: WorkloadLine, recorded: File | None = None) -> Manifest[WorkloadSpec]:
+        """With `recorded`, it names that file of its recorded inputs. A trace's case never does."""
         sizes = self.sizes(line)
         dtypes = {name: names.dtype(argument["dtype"]) for name, argument in self._given["inputs"].items()}
         if unknown := sorted(line["inputs"].keys() - dtypes.keys()):
@@ -101,28 +109,33 @@ class Definition:
         case = bare_case(self.operation, line, self._argument_tokens, dtypes)
         case["axes"] = {self._axis_tokens[name]: size for name, size in sizes.items()}
         for name, argument in self._given["inputs"].items():
-            dimensions = _dimensions(argument)
-            if not dimensions:
+            if not _dimensions(argument):
                 continue
             generator = line["inputs"][name]["type"] if name in line["inputs"] else "random"
+            data: TensorData = {"generator": names.token(generator)}
+            if recorded and generator == RECORDED:
+                data["artifact"] = recorded.ref
             case["tensors"][self._argument_tokens[name]] = {
-                "shape": [sizes[dimension] if dimension in sizes else int(dimension) for dimension in dimensions],
+                "shape": _shape(argument, sizes),
                 "dtype": dtypes[name],
-                "data": {"generator": names.token(generator)},
+                "data": data,
             }
         return WORKLOAD.build(case_title(self.name, line), case)
 
-    def suite(self, lines: Sequence[WorkloadLine]) -> tuple[Manifest[WorkloadSpec], File]:
+    def suite(self, lines: Sequence[WorkloadLine], recorded: File | None = None) -> tuple[Manifest[WorkloadSpec], File]:
         """The suite, and a file of the whole lines that must be bundled with it, since its cases hold only axes."""
         text = "".join(json.dumps(line, sort_keys=True) + "\n" for line in lines)
         file = File.of("workloads", "workload.jsonl", "application/jsonl", text)
+        description = SUITE_NOTE + file.digest
+        if recorded:
+            description += INPUTS_NOTE + recorded.digest
         suite: WorkloadSuite = {
             "operationSpecDigest": self.operation.digest,
             "cases": [
                 {"externalId": line.get("uuid", str(number)), "axes": self.case(line).document["spec"]["axes"]}
                 for number, line in enumerate(lines, 1)
             ],
-            "correctness": {"comparator": COMPARATOR, "description": SUITE_NOTE + file.digest},
+            "correctness": {"comparator": COMPARATOR, "description": description},
             "aggregation": {"metric": "latency", "statistic": "mean"},
         }
         return WORKLOAD.build(names.titled(f"{self.name} · {len(lines)} cases"), suite, kind="WorkloadSuite"), file
@@ -183,6 +196,10 @@ class Definition:
 def _dimensions(argument: _Argument) -> list[str]:
     """Each is an axis's name or a number. A scalar has none."""
     return [str(dimension) for dimension in argument.get("shape") or []]
+
+
+def _shape(argument: _Argument, sizes: Mapping[str, int]) -> list[int]:
+    return [sizes[dimension] if dimension in sizes else int(dimension) for dimension in _dimensions(argument)]
 
 
 def _as_dtype(value: float, dtype: str) -> float:

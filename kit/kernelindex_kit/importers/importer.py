@@ -32,6 +32,8 @@ class InputFile:
     companions: Companions
     # How many rows were left out, by the reason. `convert_rows` fills it.
     skipped: Counter[str] = field(default_factory=Counter)
+    # What the user should know, though it is no fault.
+    remarks: set[str] = field(default_factory=set)
     # For a table, what its importer's `read_columns` gave.
     columns: Mapping[int, Column] = field(default_factory=dict)
 

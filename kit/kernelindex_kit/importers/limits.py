@@ -13,6 +13,8 @@ MOST_UPLOAD_CELLS = 120_000
 # One file or archive that an operator names. A catalog export is streamed, so only its lines are limited.
 MOST_UNPACKED_BYTES = 128 * MIB
 MOST_FILES = 100_000
+# The tensors of one workload, which every job for it carries.
+MOST_RECORDED_BYTES = 16 * MIB
 # YAML and Python take far longer than JSON to parse, and far more memory.
 MOST_CODE_BYTES = MIB // 8
 MOST_YAML_VALUES = 100_000

@@ -216,15 +216,14 @@ class _Reader:
 
     def _reading(self, file: InputFile, format: str, read: Callable[[], Iterable[Record]]) -> Reading:
         """`read` is called only once the records are asked for, so its errors come from them."""
-        remarks: set[str] = set()
 
         def records() -> Iterator[Record]:
             for record in read():
                 if isinstance(record, Bundle):
-                    remarks.update(_remarks_on(record))
+                    file.remarks.update(_remarks_on(record))
                 yield record
 
-        return Reading(self._tree.name(file.path), format, records(), file.skipped, remarks)
+        return Reading(self._tree.name(file.path), format, records(), file.skipped, file.remarks)
 
 
 def _suffix(path: Path) -> str:

@@ -10,7 +10,7 @@ from pydantic import Field, TypeAdapter
 from kernelindex_kit.importers.definition import described, json_file
 from kernelindex_kit.importers.entry_point import takes_destinations
 from kernelindex_kit.importers.name_only import bare_implementation
-from kernelindex_kit.policy.runnable import DESTINATION_PASSING
+from kernelindex_kit.policy.runnable import COMPILED_LANGUAGES, DESTINATION_PASSING, VALUE_RETURNING
 from kernelindex_kit.records import names
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.errors import Problem, RecordError
@@ -53,6 +53,8 @@ class Solution:
     file: File
     # Whether the JSON itself says how the function is called.
     states_interface: bool
+    # The JSON too, where `file` is one file of compiled code, which does not say how it is built.
+    whole: File | None = None
 
 
 def read_solution(
@@ -61,19 +63,26 @@ def read_solution(
     *,
     sibling: Callable[[str], str] = lambda path: "",
     passes_destinations: bool = True,
+    names_its_build: bool = False,
 ) -> Solution:
     """`sibling` gives the text of a file that the JSON names by path alone.
 
     `passes_destinations` is what the tool does where neither the JSON nor the function's parameters say.
+    With `names_its_build`, a compiled solution's source is its JSON even if it has one file of code.
     """
     given = validate(_SOLUTION, document, "solution")
     build = given["spec"]
     code_files = _with_contents(given["sources"], sibling)
-    if len(code_files) == 1:
+    whole_document = {**document, "sources": code_files}
+    is_compiled = _language(build) in COMPILED_LANGUAGES
+    whole = None
+    if len(code_files) == 1 and not (is_compiled and names_its_build):
         name = PurePosixPath(code_files[0]["path"]).name[-200:]
         file = File.of_code("source", name, code_files[0]["content"])
+        if is_compiled:
+            whole = json_file("solution", given["name"], whole_document)
     else:
-        file = json_file("source", given["name"], {**document, "sources": code_files})
+        file = json_file("source", given["name"], whole_document)
 
     spec = bare_implementation(operation, given["name"])
     spec["callable"] = _entry_point(build, code_files, operation.spec, passes_destinations)
@@ -82,7 +91,7 @@ def read_solution(
     if author := given.get("author"):
         metadata["authors"] = [{"name": author[:200]}]
     implementation = IMPLEMENTATION.build(metadata, spec)
-    return Solution(implementation, file, states_interface="destination_passing_style" in build)
+    return Solution(implementation, file, states_interface="destination_passing_style" in build, whole=whole)
 
 
 def code_files_of(document: Any) -> dict[str, str]:
@@ -114,7 +123,7 @@ def _entry_point(
         "language": _language(build),
         "path": path,
         "symbol": symbol,
-        "interface": DESTINATION_PASSING if passes_destinations else "value_returning",
+        "interface": DESTINATION_PASSING if passes_destinations else VALUE_RETURNING,
     }
 
 

@@ -16,12 +16,14 @@ from kernelindex_kit.importers.privacy import log_file
 from kernelindex_kit.importers.results import UNSPECIFIED, environment_of, measured_figure, result_bundle
 from kernelindex_kit.importers.solution import Solution
 from kernelindex_kit.importers.timers import FLASHINFER_TIMERS, SOL_TIMERS
+from kernelindex_kit.importers.trace_attachments import Attachments
 from kernelindex_kit.importers.workload_lines import COMPARATOR, bare_case, case_title, read_workload_line
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.runnable import DESTINATION_PASSING
 from kernelindex_kit.policy.sources import FLASHINFER_TRACE, SOL_TRACE
 from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import Bundle, History
+from kernelindex_kit.records.entries import Record
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import Software
 from kernelindex_kit.records.kinds.implementation import EntryPoint, ImplementationRevision
@@ -109,16 +111,21 @@ def count_if_only_workloads(documents: Iterable[LocatedDocument]) -> int:
     return count
 
 
-def read_traces(documents: Iterable[LocatedDocument], file: InputFile) -> Iterator[Bundle]:
+def read_traces(documents: Iterable[LocatedDocument], file: InputFile) -> Iterator[Record]:
+    attachments = Attachments(file)
+
     def convert(document: Any) -> Bundle | str:
         if is_workload(document):
             return NO_EVALUATION
-        return _bundle(validate(_TRACE, document), file)
+        return _bundle(validate(_TRACE, document), file, attachments)
 
-    return convert_rows(documents, convert, file.skipped)
+    for bundle in convert_rows(documents, convert, file.skipped):
+        yield bundle
+        yield from attachments.take()
+    attachments.remark()
 
 
-def _bundle(trace: _Trace, file: InputFile) -> Bundle:
+def _bundle(trace: _Trace, file: InputFile, attachments: Attachments) -> Bundle:
     name = trace["definition"]
     evaluation = trace["evaluation"]
     line = read_workload_line(trace)
@@ -158,6 +165,10 @@ def _bundle(trace: _Trace, file: InputFile) -> Bundle:
         log_file(evaluation.get("log") or ""),
     ]
     bundle = result_bundle(outcome, operation, workload, implementation, protocol, environment, files)
+    if definition:
+        attachments.add_inputs(workload.digest, definition, line)
+    if solution and solution.whole:
+        attachments.add_solution(implementation.digest, solution.whole)
     return replace(bundle, history=History(aliases=_aliases(bundle, source, solution)))
 
 

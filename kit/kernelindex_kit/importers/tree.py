@@ -58,9 +58,15 @@ class FileTree:
             return list(_walk(folder))
         return [path for path in self.paths if path.is_relative_to(folder)]
 
-    def text(self, path: Path) -> str:
+    def holds(self, path: Path) -> bool:
+        return path in self._contents or (self.on_disk(path) and path.is_file())
+
+    def content(self, path: Path) -> bytes:
         with self._open(path) as stream:
-            content = read_all(stream, _operators_limit())
+            return read_all(stream, _operators_limit())
+
+    def text(self, path: Path) -> str:
+        content = self.content(path)
         try:
             text = content.decode("utf-8-sig")
         except UnicodeDecodeError as error:

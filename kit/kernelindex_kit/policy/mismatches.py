@@ -8,6 +8,7 @@ from kernelindex_kit.policy.casting import cast_precision
 from kernelindex_kit.policy.kernelbot import is_task_workload, scored_cases
 from kernelindex_kit.records import names
 from kernelindex_kit.records.bundle import reference_digest, source_digest
+from kernelindex_kit.records.conventions import INPUT_FILES
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec
@@ -65,6 +66,9 @@ def _claimed_values(workload: WorkloadCase, positions: Mapping[str, int]) -> dic
     """Its axes and scalars. The harness reports a scalar that is an input by its position."""
     values: dict[str, float] = dict(workload["axes"])
     for name, scalar in workload.get("scalars", {}).items():
+        if name == INPUT_FILES:
+            # It stands for the paths of recorded inputs. The job names the file of those by its digest.
+            continue
         reported_name = f"input_{positions[name]}" if name in positions else name
         values[reported_name] = scalar["value"]
     return values

@@ -13,7 +13,7 @@ from kernelindex_kit.policy.kernelbot import (
 )
 from kernelindex_kit.policy.statistics import STATISTICS, aggregation_of
 from kernelindex_kit.records.bundle import reference_digest, source_digest
-from kernelindex_kit.records.conventions import workloads_digest
+from kernelindex_kit.records.conventions import INPUT_FILES, RECORDED, inputs_digest, workloads_digest
 from kernelindex_kit.records.kinds.implementation import EntryPoint, ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
 from kernelindex_kit.records.kinds.workload import WorkloadCase, WorkloadSpec
@@ -29,8 +29,12 @@ COMPILE_OPTIONS = {
     "torch_compile_cudagraphs": {"backend": "cudagraphs"},
 }
 DESTINATION_PASSING = "destination_passing"
-FUNCTION_INTERFACES = ("value_returning", DESTINATION_PASSING)
-FUNCTION_LANGUAGES = ("python", "pytorch", "triton")
+VALUE_RETURNING = "value_returning"
+FUNCTION_INTERFACES = (VALUE_RETURNING, DESTINATION_PASSING)
+# The languages of FlashInfer-Bench's and SOL-ExecBench's solutions.
+PYTHON_LANGUAGES = ("python", "pytorch", "triton", "tilelang", "cute_dsl", "cutile", "cudnn_frontend")
+CUDA_LANGUAGES = ("cuda", "cutlass", "cudnn", "cublas")
+COMPILED_LANGUAGES = ("cpp", *CUDA_LANGUAGES)
 GENERATORS = ("random", "custom")
 
 
@@ -55,6 +59,11 @@ def is_module(implementation: ImplementationRevision) -> bool:
     return implementation["callable"].get("symbol") in MODULE_SYMBOLS
 
 
+def source_is_solution(implementation: ImplementationRevision) -> bool:
+    """Whether its source code is a solution's whole JSON, as against one file of code."""
+    return "source" in implementation and implementation["source"].get("fileName", "").endswith(".json")
+
+
 def obstacles_to_running(
     operation: OperationSpec,
     workload: WorkloadSpec,
@@ -76,14 +85,9 @@ def obstacles_to_running(
     elif is_task_workload(workload):
         obstacles += _task_obstacles(workload, implementation["callable"])
     else:
-        obstacles += _function_obstacles(implementation)
-        obstacles += _suite_obstacles(workload) if "cases" in workload else _case_obstacles(workload)
+        obstacles += _function_obstacles(implementation, attached)
+        obstacles += _suite_obstacles(workload) if "cases" in workload else _case_obstacles(workload, attached)
     return obstacles
-
-
-def why_not_runnable(operation: OperationSpec, workload: WorkloadSpec, implementation: ImplementationRevision) -> str:
-    """The reasons as one text, which is empty when the harness can run it."""
-    return " ".join(obstacle.reason for obstacle in obstacles_to_running(operation, workload, implementation))
 
 
 def _module_obstacles(operation: OperationSpec, workload: WorkloadSpec, entry: EntryPoint) -> Iterator[Obstacle]:
@@ -104,13 +108,21 @@ def _task_obstacles(workload: WorkloadSpec, entry: EntryPoint) -> Iterator[Obsta
         yield Obstacle(ObstacleKind.WORKLOAD, "The suite does not say how its cases make one figure.")
 
 
-def _function_obstacles(implementation: ImplementationRevision) -> Iterator[Obstacle]:
+def _function_obstacles(implementation: ImplementationRevision, attached: Collection[str]) -> Iterator[Obstacle]:
     entry = implementation["callable"]
-    if entry["language"] not in FUNCTION_LANGUAGES:
-        reason = f"The harness runs Python and Triton solutions, and this one's language is {entry['language']}."
+    language = entry["language"]
+    has_solution = "solution" in attached or source_is_solution(implementation)
+    if language not in PYTHON_LANGUAGES + COMPILED_LANGUAGES:
+        reason = f"The harness runs solutions in Python, C++ and CUDA, and this one's language is {language}."
         yield Obstacle(ObstacleKind.LANGUAGE, reason)
-    if entry.get("interface") not in FUNCTION_INTERFACES or "symbol" not in entry:
+    # The solution's JSON, or else the function's parameters, tell what a record with only an entry point leaves out.
+    can_be_told = "interface" not in entry and {"path", "symbol"} <= entry.keys()
+    is_stated = entry.get("interface") in FUNCTION_INTERFACES and "symbol" in entry
+    if not (is_stated or can_be_told or (has_solution and entry.get("interface") in (None, *FUNCTION_INTERFACES))):
         yield Obstacle(ObstacleKind.INTERFACE, "The record does not say how to call this implementation.")
+    elif language in COMPILED_LANGUAGES and not has_solution:
+        reason = "The index does not hold the solution's JSON, which says how its code is compiled."
+        yield Obstacle(ObstacleKind.SOLUTION, reason)
 
 
 def _suite_obstacles(workload: WorkloadSpec) -> Iterator[Obstacle]:
@@ -120,9 +132,12 @@ def _suite_obstacles(workload: WorkloadSpec) -> Iterator[Obstacle]:
         yield Obstacle(ObstacleKind.WORKLOAD, "The suite gives its cases' sizes, but not their inputs.")
 
 
-def _case_obstacles(workload: WorkloadCase) -> Iterator[Obstacle]:
-    for name, tensor in workload["tensors"].items():
-        if "data" in tensor and tensor["data"]["generator"] not in GENERATORS:
-            reason = f"The input {name} comes from recorded data ({tensor['data']['generator']}) that the index lacks."
-            yield Obstacle(ObstacleKind.INPUTS, reason)
-            return
+def _case_obstacles(workload: WorkloadCase, attached: Collection[str]) -> Iterator[Obstacle]:
+    generators = {name: tensor["data"]["generator"] for name, tensor in workload["tensors"].items() if "data" in tensor}
+    if unknown := sorted(set(generators.values()) - {*GENERATORS, RECORDED}):
+        yield Obstacle(ObstacleKind.WORKLOAD, f"The harness cannot make inputs of the kind {unknown[0]}.")
+    recorded = sorted(name for name, generator in generators.items() if generator == RECORDED)
+    is_at_hand = "inputs" in attached or inputs_digest(workload)
+    if (recorded or INPUT_FILES in workload.get("scalars", {})) and not is_at_hand:
+        which = f" ({', '.join(recorded)})" if recorded else ""
+        yield Obstacle(ObstacleKind.INPUTS, f"The index does not hold the inputs that were recorded for it{which}.")

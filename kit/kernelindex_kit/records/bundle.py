@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import StringConstraints, TypeAdapter, with_config
 
 from kernelindex_kit.records.artifact import File, Provenance
-from kernelindex_kit.records.conventions import workloads_digest
+from kernelindex_kit.records.conventions import inputs_digest, workloads_digest
 from kernelindex_kit.records.errors import Problem, RecordError
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
@@ -158,6 +158,7 @@ def named_files(
         "source": source_digest(implementation),
         "reference": reference_digest(operation),
         "workloads": workloads_digest(workload),
+        "inputs": inputs_digest(workload),
     }
     return {role: digest for role, digest in named.items() if digest}
 

@@ -11,8 +11,12 @@ from kernelindex_kit.records import names
 
 # Among a case's scalars: a fingerprint of the files that its inputs are read from.
 INPUT_FILES = "input_files_id"
+# The generator of a tensor that is read from such a file.
+RECORDED = "safetensors"
 # A suite's `correctness.description` is these words, and then the digest of the file that holds its whole cases.
 SUITE_NOTE = "Every case must match the reference. Inputs and tolerances are those of the workload file "
+# These words may follow, and then the digest of the file that holds the cases' recorded inputs.
+INPUTS_NOTE = ". Its recorded inputs are in "
 
 _PLAIN_VALUE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_]{0,40}[A-Za-z0-9])?")
 
@@ -22,7 +26,20 @@ def workloads_digest(workload: Mapping[str, Any]) -> str:
     description: str = workload["correctness"].get("description", "")
     if not description.startswith(SUITE_NOTE):
         return ""
-    return description.removeprefix(SUITE_NOTE)
+    return description.removeprefix(SUITE_NOTE).partition(INPUTS_NOTE)[0]
+
+
+def inputs_digest(workload: Mapping[str, Any]) -> str:
+    """The digest of the file of its recorded inputs. Empty for a workload that names none, as a trace's does not."""
+    if "cases" in workload:
+        description: str = workload["correctness"].get("description", "")
+        return description.partition(INPUTS_NOTE)[2]
+    for tensor in workload["tensors"].values():
+        data = tensor.get("data", {})
+        if data.get("generator") == RECORDED and "artifact" in data:
+            digest: str = data["artifact"]["digest"]
+            return digest
+    return ""
 
 
 def flag_of(name: str, value: str) -> str:

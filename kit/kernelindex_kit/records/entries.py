@@ -80,6 +80,8 @@ class AttachedEntry:
     # False for one that has been replaced, which is kept for the verdicts that were reached with it.
     in_use: bool = True
     line: int | None = None
+    # An importer's run may be held already under another manifest. Its file is then passed over, and is no error.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,6 +28,8 @@ class KernelFiles:
     precision: str = "fp32"
     # Measure a GPU MODE task at the sizes of its tests, and not of its benchmarks.
     tests: bool = False
+    # The folder from which the paths of recorded inputs start.
+    recorded_in: Path | None = None
 
     @property
     def is_task(self) -> bool:
@@ -68,4 +70,4 @@ class KernelFiles:
         if not self.candidate:
             raise RecordError("A definition needs --candidate, its solution's JSON file.")
         workloads = self.workloads or self.problem.with_name("workload.jsonl")
-        return definition_subject(self.problem, self.candidate, workloads, case=self.case)
+        return definition_subject(self.problem, self.candidate, workloads, case=self.case, recorded_in=self.recorded_in)

@@ -10,7 +10,7 @@ from kernelindex_kit.harness.subjects import definition_subject, module_subject
 from kernelindex_kit.host_check.trials import SPIN
 from kernelindex_kit.importers.measurement import bundle_of, read_samples
 from kernelindex_kit.policy.mismatches import differences_from_claim
-from kernelindex_kit.policy.runnable import why_not_runnable
+from kernelindex_kit.policy.runnable import obstacles_to_running
 from kernelindex_kit.policy.statistics import latency_of, statistic_of
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.measurement import parse_measurement
@@ -107,7 +107,8 @@ def test_what_differs_from_the_claim_is_named(changes, difference):
         (MODULE, lambda operation, workload, code: code.pop("source"), "no source"),
         (MODULE, lambda operation, workload, code: operation.pop("reference"), "no reference"),
         (MODULE, lambda operation, workload, code: code["callable"].update(interface="tensorrt"), "mode tensorrt"),
-        (SUITE, lambda operation, workload, code: code["callable"].update(language="cuda"), "language is cuda"),
+        (SUITE, lambda operation, workload, code: code["callable"].update(language="rust"), "language is rust"),
+        (SUITE, lambda operation, workload, code: code["callable"].update(language="cuda"), "solution's JSON"),
         (SUITE, lambda operation, workload, code: workload["correctness"].pop("description"), "not their inputs"),
         (
             ONE_CASE,
@@ -118,6 +119,7 @@ def test_what_differs_from_the_claim_is_named(changes, difference):
 )
 def test_what_cannot_run_says_why(subject, change, reason):
     manifests = specs(subject)
-    assert why_not_runnable(*manifests) == ""
+    assert obstacles_to_running(*manifests) == []
     change(*manifests)
-    assert reason in why_not_runnable(*manifests)
+    (obstacle,) = obstacles_to_running(*manifests)
+    assert reason in obstacle.reason

@@ -50,6 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workloads", type=Path, help="a definition's cases (default: workload.jsonl beside it)")
     parser.add_argument("--case", type=_count, help="measure only this workload line or benchmark, counting from 1")
     parser.add_argument("--tests", action="store_true", help="measure a GPU MODE task at the sizes of its tests")
+    parser.add_argument("--recorded", type=Path, help="the folder from which the paths of safetensors inputs start")
     parser.add_argument("--samples", type=_count, default=100, help="timed calls for each case (default: %(default)s)")
     parser.add_argument(
         "--timeout", type=_count, default=Limits().seconds, help="seconds for each case (default: %(default)s)"
@@ -85,7 +86,15 @@ def _measure_file(args: argparse.Namespace) -> int:
     if args.out.is_dir() or not os.access(args.out.parent, os.W_OK):
         raise RecordError(f"{args.out}: cannot be written")
     files = KernelFiles(
-        args.problem, args.candidate, args.workloads, args.case, args.compile, args.author, args.precision, args.tests
+        args.problem,
+        args.candidate,
+        args.workloads,
+        args.case,
+        args.compile,
+        args.author,
+        args.precision,
+        args.tests,
+        recorded_in=args.recorded,
     )
     with closing(Batch(reuse=False)) as batch:
         bundle, measurement = files.measure(batch, _task_options(args))
@@ -124,7 +133,7 @@ def _measure_or_keep(found: Found, args: argparse.Namespace, batch: Batch) -> tu
     # --compile is for the problems' own models, which are nobody's work in particular.
     is_kernel = found.files.candidate is not None
     files = replace(found.files, author=args.author) if is_kernel else replace(found.files, compiled=args.compile)
-    files = replace(files, precision=args.precision, tests=args.tests and files.is_task)
+    files = replace(files, precision=args.precision, tests=args.tests and files.is_task, recorded_in=args.recorded)
     mode = ".compile" if files.compiled else ".tests" if files.tests else ""
     precision = "" if args.precision == "fp32" else f".{args.precision}"
     out = args.out / f"{found.name}{mode}{precision}.bundle.json"
