@@ -1,14 +1,17 @@
-"""FlashInfer-Bench's solutions and definitions, from the commit of its data set that each record names."""
+"""FlashInfer-Bench's solutions, definitions and inputs, from the commit of its data set that each record names."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
 from functools import cache, partial
+from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
 import orjson
 from django.db.models import Exists, OuterRef
 
+from archive.code.flashinfer_inputs import InputFinder, workloads_to_fill
 from archive.code.hub import DataSet, Unavailable, place_in
 from archive.code.keeping import Fetched
 from archive.code.missing import attached_to_it, implementations_of, missing_file_of, operations_to_reference
@@ -21,13 +24,17 @@ from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.operation import Argument, OperationSpec
 from kernelindex_kit.records.manifest import Manifest
-from runs.models import Artifact, Implementation, Operation, Run
+from runs.models import Artifact, Implementation, Operation, Run, Workload
 
 TERMS = known_source(FLASHINFER)
 
 
 class _Unfit(Exception):
     """A file was fetched, and is not the one that the record describes."""
+
+
+class _Stopped(Exception):
+    """The data set itself refuses, as when it limits the rate. That is no fault of the one file that was asked for."""
 
 
 def fetch_flashinfer_code(address: str, done: Fetched, *, replace: bool) -> None:
@@ -43,6 +50,13 @@ def fetch_flashinfer_code(address: str, done: Fetched, *, replace: bool) -> None
             try:
                 commit, folder = _place_of(operation.manifest)
                 _fetch_definition(data_set, operation, commit, paths_by_name(commit, folder), done)
+            except (Unavailable, _Unfit) as cause:
+                done.refuse(operation.slug, cause)
+
+        for operation, workloads in groupby(workloads_to_fill(replace=replace), key=lambda one: one.operation):
+            try:
+                commit, _ = _place_of(operation.manifest)
+                _fetch_inputs(data_set, commit, operation, workloads, paths_by_name(commit, "workloads"), done)
             except (Unavailable, _Unfit) as cause:
                 done.refuse(operation.slug, cause)
 
@@ -88,7 +102,7 @@ def _paths_by_name(data_set: DataSet, commit: str, folder: str) -> defaultdict[s
     paths = defaultdict(list)
     for file in data_set.files(commit, folder):
         path = PurePosixPath(file["path"])
-        if path.suffix == ".json":
+        if path.suffix == (".jsonl" if folder == "workloads" else ".json"):
             paths[path.stem].append(file["path"])
     return paths
 
@@ -109,6 +123,34 @@ def _fetch_definition(
     if definition.name != name or _signature(definition.operation.spec) != _signature(operation.manifest.spec):
         raise _Unfit(f"{paths[0]} has another name, or other sizes, inputs or outputs, than the operation")
     done.attach(operation.pk, "reference", definition.file, _provenance(commit, paths[0]))
+
+
+def _fetch_inputs(
+    data_set: DataSet,
+    commit: str,
+    operation: Operation,
+    workloads: Iterable[Workload],
+    paths_by_name: dict[str, list[str]],
+    done: Fetched,
+) -> None:
+    def read(path: str) -> bytes:
+        try:
+            return data_set.read(commit, path)
+        except Unavailable:
+            raise
+        except RecordError as error:
+            raise _Stopped from error
+
+    finder = InputFinder(operation.pk, lambda name: paths_by_name.get(name, []), read)
+    for workload in workloads:
+        try:
+            recorded, path = finder.find(workload)
+        except _Stopped as stopped:
+            raise RecordError(str(stopped.__cause__)) from None
+        except RecordError as cause:
+            done.refuse(workload.manifest.metadata["name"], cause)
+        else:
+            done.attach(workload.pk, "inputs", recorded, _provenance(commit, path))
 
 
 def _definition_name(operation: Operation) -> str:
