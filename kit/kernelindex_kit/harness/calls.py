@@ -55,13 +55,13 @@ class Candidate:
         # Whether the two sides sleep until they are rung, in place of watching each other's flags.
         self._rings = not device.spares_a_core()
 
-    def share(self, arguments: Sequence[Any], kinds: Sequence[OutputKind]) -> None:
+    def share(self, arguments: Sequence[Any], kinds: Sequence[OutputKind], unread: Sequence[int] = ()) -> None:
         self._layouts = [layout_of(tensor) for tensor in tensors_in(arguments)]
         if not self._layouts:
             raise unproven("The reference takes no tensor, so its inputs cannot be made fresh.", "invalid_reference")
         descriptor, size = self._device.allocate_shared(Shared.size_for(self._device, self._layouts))
-        self._shared = Shared(self._device, self._layouts, descriptor, size)
-        self._ask("share", descriptor, layouts=self._layouts, size=size)
+        self._shared = Shared(self._device, self._layouts, descriptor, size, unread)
+        self._ask("share", descriptor, layouts=self._layouts, size=size, unread=unread)
         os.close(descriptor)
         self._kinds = kinds
         self._open_mailbox()

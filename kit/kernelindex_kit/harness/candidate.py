@@ -47,8 +47,8 @@ class CandidateServer:
         self._passes_destinations = False
         self._passes_data = False
 
-    def share(self, descriptor: int, layouts: list[Layout], size: int) -> None:
-        self._shared = Shared(self._device, layouts, descriptor, size)
+    def share(self, descriptor: int, layouts: list[Layout], size: int, unread: list[int]) -> None:
+        self._shared = Shared(self._device, layouts, descriptor, size, unread)
         os.close(descriptor)
 
     def open_mailbox(self, descriptor: int, bell: int, kinds: list[OutputKind], rings: bool) -> None:

@@ -168,20 +168,21 @@ class _Probe:
         self._dtype: torch.dtype = getattr(torch, kind["dtype"])
         self._elements = kind["elements"]
         self._places = places.view(torch.int64)
+        self._room = values
         self._values = values.view(self._dtype)[:_PROBED_ELEMENTS]
         self._is_direct = self._dtype in _TAKEN_DIRECTLY and self._elements > 0
         self._is_on_cpu = places.is_cpu
         self._blank = blank_output(kind, places.device)
 
     def read(self, output: torch.Tensor) -> None:
-        # Another dtype is a fault that the check will name.
-        if output.dtype is not self._dtype:
-            return
-        if self._is_direct and output.numel() == self._elements and output.is_cpu is self._is_on_cpu:
+        is_as_expected = output.dtype is self._dtype and output.numel() == self._elements
+        if self._is_direct and is_as_expected and output.is_cpu is self._is_on_cpu:
             torch.take(output, self._places, out=self._values)
         elif output.numel():
             elements = bits(output).to(self._places.device)
-            torch.take(elements, self._places % output.numel(), out=bits(self._values))
+            # A GPU MODE task may allow another dtype than its reference's.
+            values = self._room.view(elements.dtype)[:_PROBED_ELEMENTS]
+            torch.take(elements, self._places % output.numel(), out=values)
 
     def warm_up(self) -> None:
         self.read(self._blank)

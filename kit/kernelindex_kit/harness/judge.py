@@ -151,7 +151,9 @@ class Judge:
     def _begin(self, case: JobCase, reference: Reference) -> Clock:
         arguments = reference.draw()
         self._cases.append(_as_run(case, arguments, reference.values))
-        self._candidate.share(arguments, [kind_of(output) for output in reference.run(arguments, 0)])
+        kinds = [kind_of(output) for output in reference.run(arguments, 0)]
+        unread = reference.unread_tensors(arguments) if isinstance(reference, TaskReference) else []
+        self._candidate.share(arguments, kinds, unread)
         if not self._clock:
             self._candidate.rehearse()
             # Inputs can fill a fifth of the device, and the rehearsals hold three copies of them.

@@ -1,7 +1,7 @@
 """Tensors as the two processes describe and exchange them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, TypedDict
 
 import torch
@@ -64,7 +64,10 @@ class Shared:
     work which starts any sooner, on a thread or on another stream, is wrong.
     """
 
-    def __init__(self, device: Device, layouts: Sequence[Layout], descriptor: int, size: int) -> None:
+    def __init__(
+        self, device: Device, layouts: Sequence[Layout], descriptor: int, size: int, unread: Collection[int] = ()
+    ) -> None:
+        """`unread` are the places of inputs that make no difference to the output, and so cannot hold a kernel up."""
         self._device = device
         memory = device.map_shared(descriptor, size)
         self.inputs: list[torch.Tensor] = []
@@ -74,7 +77,8 @@ class Shared:
             storage = from_dlpack(memory[offset : offset + _room(layout)]).view(getattr(torch, layout["dtype"]))
             self.inputs.append(storage.as_strided(layout["shape"], layout["strides"]))
             offset += _room(layout)
-        self._largest = max(range(len(layouts)), key=lambda index: self.inputs[index].nbytes)
+        read = [index for index in range(len(layouts)) if index not in unread]
+        self._largest = max(read or range(len(layouts)), key=lambda index: self.inputs[index].nbytes)
         self.late_places = _late_places(self.inputs[self._largest])
         self.window = memory[-device.window_bytes :]
 

@@ -14,6 +14,7 @@ from kernelindex_kit.importers.gpumode_task import read_task, reference_file, wh
 from kernelindex_kit.importers.reading import Reading
 from kernelindex_kit.importers.tree import FileTree
 from kernelindex_kit.importers.yaml_documents import yaml_documents
+from kernelindex_kit.policy.code_terms import GPU_MODE_TASKS, provenance_under
 from kernelindex_kit.records.artifact import File, Provenance
 from kernelindex_kit.records.entries import TaskEntry
 from kernelindex_kit.records.errors import RecordError
@@ -23,12 +24,6 @@ FORMAT = "GPU MODE tasks"
 ONLY_A_TASK = "is a GPU MODE task, and holds no results: measure a submission to it with kernelindex-runner measure"
 REPOSITORY = "https://github.com/gpu-mode/reference-kernels"
 _LICENSE_TITLE = "June 9 Researcher Reciprocity License"
-LICENSE = f"{_LICENSE_TITLE} v1.0"
-NOTICE = (
-    "From GPU Mode and the reference-kernels contributors. The task's files are gathered into one, and are otherwise "
-    "unchanged. Keep this notice with every copy. Use for training AI models is restricted. "
-    f"The licence is at {REPOSITORY}/blob/main/LICENSE"
-)
 _TASK_URL = re.compile(rf"{re.escape(REPOSITORY)}/blob/[^/]+/(?P<path>problems/.+/task\.yml)")
 _UPSTREAM = re.compile(r"github\.com[:/]gpu-mode/reference-kernels(\.git)?/?$", re.IGNORECASE)
 
@@ -113,7 +108,7 @@ class TaskFolders:
         url = ""
         if clone.head and not is_changed and any(map(_UPSTREAM.search, clone.remotes.values())):
             url = f"{REPOSITORY}/blob/{clone.head}/{quote(clone.relative(task_file))}"
-        return {"url": url, "license": LICENSE, "notice": NOTICE}
+        return provenance_under(GPU_MODE_TASKS, url)
 
     def _leaderboard_of(self, folder: Path) -> str:
         for root in folder.parents[:2]:

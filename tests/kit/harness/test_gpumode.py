@@ -104,6 +104,17 @@ def test_the_tasks_own_check_decides_and_only_a_clear_miss_is_incorrect(tmp_path
     assert words in measurement["check"]["reason"]
 
 
+def test_the_elements_that_come_late_are_not_those_of_a_larger_output(tmp_path):
+    reference = SCALE.replace("torch.empty(size,", "torch.empty(2, size,")
+    peeks = """
+server = next(found for found in __import__("gc").get_objects() if type(found).__name__ == "CandidateServer")
+assert server._shared.late_places.data_ptr() == data[0].data_ptr()
+return data[1].copy_(data[0] * 3)
+"""
+    _, measurement = submitted(write_task(tmp_path, reference=reference), peeks)
+    assert ending(measurement) == ("passed", "passed"), measurement["check"]["reason"]
+
+
 def test_a_check_that_answers_with_a_bare_boolean_passes_nothing(tmp_path):
     reference = f"{SCALE}\ndef check_implementation(data, output):\n    return False\n"
     _, measurement = submitted(write_task(tmp_path, reference=reference), "return data[0]")

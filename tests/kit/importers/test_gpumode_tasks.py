@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from kernelindex_kit.harness.gpumode.cases import lines_to_run
-from kernelindex_kit.importers.gpumode_checkout import LICENSE, REPOSITORY, TaskFolders, task_reference
+from kernelindex_kit.importers.gpumode_checkout import REPOSITORY, TaskFolders, task_reference
 from kernelindex_kit.importers.gpumode_task import parse_task
 from kernelindex_kit.importers.paths import read_path
 from kernelindex_kit.importers.reading import Options
@@ -94,7 +94,7 @@ def test_a_clone_gives_the_licence_and_the_commit_and_a_changed_task_is_no_refer
     commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
     provenance = records_of(folder).reference.provenance
     assert provenance["url"] == f"{REPOSITORY}/blob/{commit}/problems/practice/scale/task.yml"
-    assert provenance["license"] == LICENSE
+    assert "GPU Mode and reference-kernels" in provenance["notice"]
 
     (folder.parent / "utils.py").write_text("matches = lambda *_: lambda *_: ''")
     (reading,) = read_path(tmp_path, Options())

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from kernelindex_kit.harness.findings import is_trouble, summary, unproven
+from kernelindex_kit.harness.findings import Finding, is_trouble, summary, unproven
 from kernelindex_kit.harness.gpumode.packing import fill, outline_of, pack, unpack
 from kernelindex_kit.harness.gpumode.redirecting import on_device, secret_draws
 from kernelindex_kit.harness.job import JobCase
 from kernelindex_kit.harness.references import Reference
-from kernelindex_kit.harness.tensors import flatten
+from kernelindex_kit.harness.tensors import bits, flatten
 
 # KernelBot also moves the seed on from call to call, and some tasks' data varies with the seed's value.
 _SEED_STEPS = 4096
@@ -44,6 +44,25 @@ class TaskReference(Reference):
                 return str(answer or "")
         reason = f"The task's check answered with a {type(answer).__name__}, and not with a verdict and a message."
         raise unproven(reason, "invalid_reference")
+
+    def unread_tensors(self, arguments: Sequence[Any]) -> list[int]:
+        """The places of the largest tensors, down to the first that changes the output when it is drawn again.
+
+        A tensor that a task passes for the output can be its largest, and holding part of it back would stop no cheat.
+        """
+        expected = list(map(bits, self.run(arguments, 0)))
+        redrawn = self.draw()
+        unread = []
+        for place in sorted(range(len(arguments) - 1), key=lambda place: -arguments[place].nbytes):
+            mixed = [*arguments[:place], redrawn[place], *arguments[place + 1 :]]
+            try:
+                outputs = self.run(mixed, 0)
+            except Finding:
+                break
+            if not all(map(torch.equal, map(bits, outputs), expected)):
+                break
+            unread.append(place)
+        return unread
 
     def _draw(self) -> Sequence[Any]:
         line = dict(self.values)
