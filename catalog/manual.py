@@ -42,6 +42,7 @@ CONTENTS = {
         "accounts",
         "reruns",
         "harness",
+        "solutions",
         "runners",
         "gpu-check",
         "moderating",

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from accounts.moderation import Choice, DecisionAdmin, admin_link, by_keyword
+from kernelindex_kit.importers.recorded_inputs import inputs_in_brief
 from reruns import approval
 from reruns.admin_runners import InvitationAdmin, RunnerAdmin
 from reruns.claims import claim_of, is_reference_vouched_for
@@ -35,9 +36,13 @@ def _code(run: Run) -> str:
     """Every file in full: a moderator approves what will run, so none of it is cut short."""
     files = []
     for file in claim_of(run).files:
+        if file.role == "inputs":
+            # It holds no code, and can be megabytes of base64.
+            files.append((f"recorded inputs: {file.file_name}", highlighted(inputs_in_brief(file.text), "inputs.txt")))
+            continue
         files.append((f"{file.role}: {file.file_name}", highlighted(file.text, file.file_name)))
         for name, code in _embedded_files(file.text):
-            files.append((f"{name} in {file.file_name}", highlighted(code, "code.py")))
+            files.append((f"{name} in {file.file_name}", highlighted(code, name if "." in name else "code.py")))
     context = {"run": run, "files": files, "vouched": is_reference_vouched_for(run)}
     return render_to_string("reruns/admin_code.html", context)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 
 from kernelindex_kit.harness import Machine, RunnerTrouble, Task
 from kernelindex_kit.harness.definition_jobs import whole_entry
@@ -20,6 +21,7 @@ from kernelindex_kit.records.bundle import Bundle
 from kernelindex_kit.records.job import parse_claim
 from reruns.claims import claim_of
 from reruns.eligibility import why_not_rerunnable
+from reruns.requesting import request_rerun
 from runs.models import AttachedFile, Run
 from runs.publishing.publish import publish
 from tests.data_set import INDICES, LINE, WITH_TVM_FFI, DataSet, safetensors_file, solution_of
@@ -55,6 +57,14 @@ def test_inputs_that_come_later_join_the_run_that_is_held(tmp_path):
     assert "0 added, 1 already held" in ingest(data_set.traces)
     assert why_not_rerunnable(the_run()) == ""
     assert base64.b64decode(the_job()["cases"][0]["inputs"]["indices"]["base64"]) == INDICES[2]
+
+
+def test_a_moderator_is_shown_which_tensors_were_recorded_and_not_their_elements(tmp_path, admin_client, user):
+    ingest(DataSet(tmp_path).root)
+    rerun = request_rerun(run=the_run(), user=user)
+    page = admin_client.get(reverse("admin:reruns_rerun_change", args=[rerun.pk])).text
+    assert "indices: int32 [4], from ./blob/" in page
+    assert base64.b64encode(INDICES[2]).decode() not in page
 
 
 def test_an_archive_of_a_data_set_brings_its_inputs(tmp_path):

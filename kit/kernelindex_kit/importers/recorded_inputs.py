@@ -96,6 +96,15 @@ def recorded_cases(text: str) -> list[dict[str, RecordedTensor]]:
     return cases
 
 
+def inputs_in_brief(text: str) -> str:
+    """A line for each tensor, without its elements. A member's bundle may hold any text in this file."""
+    try:
+        tensors = [(name, tensor) for case in recorded_cases(text) for name, tensor in case.items()]
+        return "\n".join(f"{name}: {one['dtype']} {one['shape']}, from {one['path']}" for name, one in tensors)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return "This is not a file of recorded inputs as the importer writes it."
+
+
 def read_beside(tree: FileTree, near: Path, path: str) -> bytes:
     """The file that a line in the file `near` names. As in SOL-ExecBench, leading folders of its path may be absent."""
     parts = [part for part in PurePosixPath(path).parts if part != "/"]
