@@ -31,6 +31,11 @@ def test_a_sound_index_has_no_faults(run, starter, capsys):
     assert "9 ranks and levels.\nNo faults." in capsys.readouterr().out
 
 
+def test_one_of_a_kind_is_counted_in_the_singular(run, capsys):
+    call_command("audit")
+    assert "0 signatures, 1 comparison group, 1 rank and level." in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("model", "change", "fault"),
     [
