@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import psutil
 
+from kernelindex_kit.harness.killing import kill_until
 from kernelindex_kit.harness.messages import ENDED, KILLED_CODES, LONGEST_MESSAGE, STOP, WAS_KILLED, Order
 from kernelindex_kit.harness.sandbox import child_variables
 
@@ -82,11 +83,7 @@ class Launcher:
 
     def close(self) -> None:
         deadline = time.monotonic() + _DYING_SECONDS
-        while (living := self.living()) and time.monotonic() < deadline:
-            for process in living:
-                with suppress(psutil.Error):
-                    process.kill()
-            time.sleep(0.01)
+        kill_until(lambda: not self.living() or time.monotonic() > deadline, self.living)
         # One whose main thread has ended looks dead while its other threads run on.
         self._process.kill()
         with suppress(subprocess.TimeoutExpired):

@@ -12,11 +12,9 @@ import signal
 import socket
 import sys
 import tempfile
-import time
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -25,6 +23,7 @@ import psutil
 
 from kernelindex_kit.harness import linux
 from kernelindex_kit.harness.isolation import isolate
+from kernelindex_kit.harness.killing import kill_until
 from kernelindex_kit.harness.messages import ENDED, KILLED_CODES, LONGEST_MESSAGE, WAS_KILLED, Order
 
 _SET_SIGNAL_ON_PARENTS_DEATH, _ADOPT_ORPHANS = 1, 36
@@ -122,14 +121,17 @@ def _was_killed(child: int) -> bool:
 
 def _end_all_descendants() -> None:
     """Orphans become this process's children, so once it has no child, nothing of the job is left."""
-    with suppress(ChildProcessError):
-        while True:
-            for process in psutil.Process().children(recursive=True):
-                with suppress(psutil.Error):
-                    process.kill()
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-            time.sleep(0.005)
+    kill_until(_reap_children, lambda: psutil.Process().children(recursive=True))
+
+
+def _reap_children() -> bool:
+    """True if none is left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return True
+    return False
 
 
 if __name__ == "__main__":

@@ -31,16 +31,19 @@ def sandbox_problem() -> str:
     """Why this machine cannot make the sandbox, or "" when it can."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed."
-    command = [*sandbox_command(hidden=(), gpu=False), sys.executable, "-c", "import kernelindex_kit"]
-    done = subprocess.run(command, env=child_variables("/tmp"), capture_output=True, text=True, check=False)
+    done = _probe("-c", "import kernelindex_kit", isolating=False)
     return f"bubblewrap cannot start Python: {done.stderr.strip()}" if done.returncode else ""
 
 
 def can_isolate_jobs() -> bool:
     """Some systems let bubblewrap make namespaces, but not the programs that it starts."""
-    sandbox = sandbox_command(hidden=(), gpu=False, isolating=True)
-    command = [*sandbox, sys.executable, "-P", "-m", "kernelindex_kit.harness.isolation"]
-    return subprocess.run(command, env=child_variables("/tmp"), capture_output=True, check=False).returncode == 0
+    return _probe("-m", "kernelindex_kit.harness.isolation", isolating=True).returncode == 0
+
+
+def _probe(*arguments: str, isolating: bool) -> subprocess.CompletedProcess[str]:
+    """Runs Python with these arguments in a sandbox."""
+    command = [*sandbox_command(hidden=(), gpu=False, isolating=isolating), sys.executable, "-P", *arguments]
+    return subprocess.run(command, env=child_variables("/tmp"), capture_output=True, text=True, check=False)
 
 
 def sandbox_command(*, hidden: Iterable[Path], gpu: bool, isolating: bool = False) -> list[str]:

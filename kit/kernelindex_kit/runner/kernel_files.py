@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from kernelindex_kit import harness
 from kernelindex_kit.harness import Batch
 from kernelindex_kit.harness.gpumode.subject import task_subject
 from kernelindex_kit.harness.subjects import Subject, definition_subject, module_subject
@@ -44,8 +45,9 @@ class KernelFiles:
         credited = IMPLEMENTATION.build({**code.metadata, "authors": [{"name": self.author}]}, code.spec)
         return replace(subject, implementation=credited)
 
-    def measure(self, batch: Batch, task_options: dict[str, Any]) -> tuple[Bundle, Measurement]:
-        measurement = batch.measure(self.subject().task(**task_options))
+    def measure(self, task_options: dict[str, Any], batch: Batch | None = None) -> tuple[Bundle, Measurement]:
+        measure = batch.measure if batch else harness.measure
+        measurement = measure(self.subject().task(**task_options))
         if measurement["status"] == "invalid_reference":
             raise RecordError(f"{self.problem}: {measurement['check']['reason']}")
         subject = self.subject(seen=next(iter(measurement["cases"]), None))

@@ -60,7 +60,7 @@ def test_sixteen_bits_do_not_excuse_an_error_of_five_percent(tmp_path):
 
 def test_a_cast_is_recorded_where_only_running_the_problem_shows_its_inputs(tmp_path):
     path = problem(tmp_path, x="torch.randn(eval('(8, 64)'))")
-    bundle, _ = KernelFiles(path, precision="bf16").measure(BATCH, {"machine": CPU, "samples": 2})
+    bundle, _ = KernelFiles(path, precision="bf16").measure({"machine": CPU, "samples": 2}, BATCH)
     assert cast_precision(bundle.operation.spec, bundle.workload.spec) == "bf16"
 
 

@@ -96,8 +96,7 @@ def _measure_file(args: argparse.Namespace) -> int:
         args.tests,
         recorded_in=args.recorded,
     )
-    with closing(Batch(reuse=False)) as batch:
-        bundle, measurement = files.measure(batch, _task_options(args))
+    bundle, measurement = files.measure(_task_options(args))
     args.out.write_text(bundle_text(bundle))
     say(*_summary(bundle, measurement), f"Wrote {args.out}")
     return _status_of(bundle)
@@ -140,7 +139,7 @@ def _measure_or_keep(found: Found, args: argparse.Namespace, batch: Batch) -> tu
     options = _task_options(args)
     if kept := bundle_that_answers(files.subject().task(**options), out):
         return kept, f"{_in_brief(kept)} (measured before)"
-    bundle, measurement = files.measure(batch, options)
+    bundle, measurement = files.measure(options, batch)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_whole(out, bundle_text(bundle))
     how = f"{_in_brief(bundle)}. {measurement['check']['reason']}".strip()
