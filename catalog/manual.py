@@ -43,6 +43,7 @@ CONTENTS = {
         "reruns",
         "harness",
         "solutions",
+        "gpu-mode",
         "runners",
         "gpu-check",
         "moderating",

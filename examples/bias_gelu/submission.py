@@ -1,4 +1,4 @@
-"""A submission to the task beside it. It makes two passes over the data, where the reference makes seven."""
+"""A submission to the task beside it. It makes two passes over the data, where the reference makes six."""
 
 import torch
 

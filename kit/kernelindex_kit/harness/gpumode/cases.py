@@ -1,14 +1,13 @@
 """Which lines of a task's tests and benchmarks a workload stands for."""
 
 from collections.abc import Mapping
-from typing import cast
 
 from kernelindex_kit.importers.gpumode_records import TEST_PREFIX, axes_of, case_id, labels_of
 from kernelindex_kit.importers.gpumode_task import GpuModeTask, Line, parse_task, why_task_cannot_run
 from kernelindex_kit.policy.kernelbot import is_scored_by_last_case, scored_cases
 from kernelindex_kit.records import names
 from kernelindex_kit.records.errors import RecordError
-from kernelindex_kit.records.kinds.workload import SuiteCase, WorkloadCase, WorkloadSpec
+from kernelindex_kit.records.kinds.workload import SuiteCase, WorkloadSpec
 
 _CHANGED = "The task may have changed since the run was measured."
 
@@ -19,7 +18,7 @@ def lines_to_run(reference: str, workload: WorkloadSpec) -> list[tuple[str, Line
     if reason := why_task_cannot_run(task):
         raise RecordError(reason)
     if "cases" not in workload:
-        return [("", _line_with_axes(task, cast(WorkloadCase, workload).get("axes", {})))]
+        return [("", _line_with_axes(task, workload["axes"]))]
     if is_scored_by_last_case(workload) and task["rankingBy"] != "last":
         raise RecordError(f"The suite does not say how its cases make one figure. {_CHANGED}")
     return [(case["externalId"], _line_of_case(task, case)) for case in scored_cases(workload)]
