@@ -127,7 +127,7 @@ def test_no_page_waits_on_a_silent_broker(client, use_broker, user, monkeypatch)
 def test_a_request_made_with_redis_down_is_served_later_under_the_documented_acl(
     workers, use_broker, client, user, caplog
 ):
-    acl = re.search(r"^ *user (gpu-1 on .*)$", (ROOT / "docs/add-a-runner.md").read_text(), re.MULTILINE)[1]
+    acl = re.search(r"^ *user (gpu-1 on .*)$", (ROOT / "docs/runners.md").read_text(), re.MULTILINE)[1]
     server = Redis("--user", *acl.replace("nvidia-h200", cpu_class()).split())
     use_broker(server.url)
     run = publish_cpu_claim()
