@@ -1,6 +1,7 @@
 """Building a C++ or CUDA solution as its own tool would, in the candidate's process and so inside its sandbox."""
 
 import ctypes
+import importlib
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from typing import Any
 
 import torch
 from torch.utils import cpp_extension
+from torch.utils.dlpack import from_dlpack
 
 from kernelindex_kit.harness.task import RunnerTrouble
 
@@ -78,6 +80,11 @@ class _Build:
         for name, program in tools.items():
             if not shutil.which(program):
                 raise RunnerTrouble(f"It needs {name}, and {program} was not found.")
+        if self.uses_tvm_ffi:
+            try:
+                importlib.import_module("tvm_ffi.cpp")
+            except ImportError as error:
+                raise RunnerTrouble(f"It needs the package apache-tvm-ffi: {error}") from error
 
     def with_torch(self) -> Any:
         if self._has_cuda_files:
@@ -141,8 +148,6 @@ def _architectures() -> str:
 def _blaming_the_compiler(folder: Path) -> Iterator[None]:
     try:
         yield
-    except ModuleNotFoundError:
-        raise
     except (RuntimeError, OSError, ImportError) as error:
         printed = str(error).replace(f"{folder}/", "")
         if lack := _MACHINE_LACKS.search(printed):
@@ -158,6 +163,6 @@ def _returning_torch(function: Callable[..., Any]) -> Callable[..., Any]:
     def converted(result: Any) -> Any:
         if isinstance(result, tvm_ffi.Array):
             return [converted(part) for part in result]
-        return torch.from_dlpack(result) if isinstance(result, tvm_ffi.Tensor) else result
+        return from_dlpack(result) if isinstance(result, tvm_ffi.Tensor) else result
 
     return lambda *arguments: converted(function(*arguments))

@@ -131,7 +131,7 @@ def _tensors_in(content: bytes) -> tuple[str, dict[str, Any]]:
     if content.startswith(_LFS_POINTER):
         raise RecordError("is only a Git LFS pointer: run “git lfs pull”")
     try:
-        tensors = dict(safetensors.deserialize(content))
+        tensors = dict(safetensors.deserialize(content))  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise RecordError(f"is not a safetensors file: {error}") from None
     return "sha256:" + hashlib.sha256(content).hexdigest(), tensors

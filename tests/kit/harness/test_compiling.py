@@ -8,7 +8,7 @@ from kernelindex_kit.harness import RunnerTrouble
 from kernelindex_kit.harness.compiling import CompileError, load_compiled
 from kernelindex_kit.harness.sandbox import child_variables, sandbox_command
 from kernelindex_kit.harness.subjects import definition_subject
-from tests.data_set import DataSet, solution_of
+from tests.data_set import WITH_TVM_FFI, DataSet, solution_of
 from tests.kit.harness.measuring import EXAMPLES, FIXTURES, ending, measured, on_gpu
 
 # PyTorch's own headers take most of a minute to compile, so this extension makes do with Python's.
@@ -112,6 +112,12 @@ def test_a_missing_compiler_is_the_machines_trouble(tmp_path, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(RunnerTrouble, match=r"needs a C\+\+ compiler, and no-such-compiler was not found"):
         build(tmp_path, "")
+
+
+def test_a_missing_tvm_ffi_is_the_machines_trouble(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tvm_ffi.cpp", None)
+    with pytest.raises(RunnerTrouble, match="needs the package apache-tvm-ffi"):
+        build(tmp_path, WITH_TVM_FFI["main.cpp"])
 
 
 def test_cuda_on_a_cpu_is_refused_before_anything_is_compiled(tmp_path):
