@@ -56,9 +56,8 @@ def _break_things(site: Site, crowd: Crowd) -> None:
     time.sleep(2 * PHASE_SECONDS)
 
     with _entering(crowd, WEB_KILLED):
-        # The largest is one that serves pages, and not their supervisor.
-        largest = max(site.web_processes(), key=lambda process: process.memory_info().rss)
-        largest.kill()
+        _parent, *workers = site.web_processes()
+        workers[0].kill()
 
     with _entering(crowd, WORKER_KILLED):
         for process in psutil.Process(worker.pid).children():

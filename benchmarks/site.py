@@ -86,7 +86,7 @@ class Site:
             yield path, self.time([as_admin] * 20)
 
     def web_processes(self) -> list[psutil.Process]:
-        server = self.index.part("granian")
+        server = self.index.part("kernelindex.web_server")
         return [server, *server.children()]
 
 

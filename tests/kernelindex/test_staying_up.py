@@ -5,6 +5,7 @@ import re
 import select
 import socket
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -202,7 +203,7 @@ def test_an_index_without_an_address_is_not_opened_to_other_machines(index):
 @pytest.mark.one_setup
 def test_a_part_that_dies_is_started_again_ever_more_slowly_and_a_killed_serve_leaves_nothing(index):
     index.start()
-    for name in ("worker", "worker", "granian"):
+    for name in ("worker", "worker", "kernelindex.web_server"):
         dead = wait_for(lambda name=name: index.part(name), 30)
         dead.kill()
         wait_for(lambda name=name, dead=dead: index.part(name) not in (None, dead), 30)
@@ -213,3 +214,12 @@ def test_a_part_that_dies_is_started_again_ever_more_slowly_and_a_killed_serve_l
     index.process.kill()
     wait_for(lambda: not still_running(everything), 20)
     assert loopback.get(index.start("--only", "web", "--processes", 1).url + RUN).status_code == 200
+
+
+def test_loading_the_site_leaves_no_thread_or_connection_for_the_web_processes_to_share(index):
+    script = (
+        "import psutil, kernelindex.gateway; process = psutil.Process(); "
+        "print(process.num_threads(), process.net_connections('all'), process.open_files())"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], env=index.env, capture_output=True, text=True, check=True)
+    assert loaded.stdout == "1 [] []\n"

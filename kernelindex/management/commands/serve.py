@@ -46,7 +46,7 @@ class Command(BaseCommand):
 
 def _commands(host: str, port: int, processes: int) -> dict[str, list[str]]:
     web = f"""
-        granian kernelindex.gateway:application --interface rsgi --no-ws --log-level error
+        kernelindex.web_server kernelindex.gateway:application --interface rsgi --no-ws --log-level error
         --host {host} --port {port} --workers {processes} --backpressure 512
         --respawn-failed-workers --workers-kill-timeout 5
     """
