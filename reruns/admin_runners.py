@@ -50,6 +50,7 @@ class _AddingAdmin[M: Runner | Invitation](DecisionAdmin[M]):
     """A screen on which adding is a decision too."""
 
     add_form: type[OperatorForm]
+    add_form_template: str
     add_title: str
     # Carries out a valid form, given its fields by keyword, and answers it.
     add: Callable[..., HttpResponse]

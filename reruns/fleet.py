@@ -1,6 +1,7 @@
 """The runners of this index, and the credit that their operators get."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -39,7 +40,7 @@ class Operator:
         return any(runner.trusted for runner in self.runners)
 
 
-def operators_of(runners: list[Runner]) -> list[Operator]:
+def operators_of(runners: Sequence[Runner]) -> list[Operator]:
     """Those with the most verdicts come first."""
     if not runners:
         return []

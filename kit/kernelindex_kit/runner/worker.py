@@ -9,10 +9,11 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from kernelindex_kit.harness import Batch, Cancelled, RunnerTrouble
+from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.job import Job, parse_job
 from kernelindex_kit.records.signed_result import sign_result
 from kernelindex_kit.runner.index import Index, IndexTrouble, Refused
@@ -25,6 +26,13 @@ HEARTBEAT_SECONDS = 5
 DELIVERY_ATTEMPTS = 60
 # A job whose own processes pass for the owner's would otherwise be taken and handed back for ever.
 MOST_FALSE_ALARMS = 3
+
+
+class _Lease(NamedTuple):
+    """All that is known of a job that cannot be read."""
+
+    id: str
+    nonce: str
 
 
 class Worker:
@@ -57,9 +65,15 @@ class Worker:
 
     def run(self, job_id: UUID) -> None:
         try:
-            job = parse_job(self.index.post(f"jobs/{job_id}/claim", {}))
+            document = self.index.post(f"jobs/{job_id}/claim", {})
         except IndexTrouble as trouble:
             log.info("Left job %s: %s", job_id, trouble)
+            return
+        try:
+            job = parse_job(document)
+        except RecordError as error:
+            reason = f"The runner cannot read this job. Its kit may be older than the index. {error}"
+            self._give_up(_Lease(str(job_id), document.get("nonce", "")), reason)
             return
         log.info("Measuring %r for job %s", job.claim.run.title, job.id)
         self._lease = job.nonce
@@ -120,12 +134,12 @@ class Worker:
         log.info("Stopped job %s, and handing it back: %s", job.id, why)
         self._end_lease(job, "hand-back", {})
 
-    def _give_up(self, job: Job, reason: str) -> None:
+    def _give_up(self, job: Job | _Lease, reason: str) -> None:
         log.warning("Job %s failed: %s", job.id, reason)
         self.failures_in_a_row += 1
         self._end_lease(job, "failure", {"reason": reason[:2000]})
 
-    def _end_lease(self, job: Job, how: str, details: dict[str, str]) -> None:
+    def _end_lease(self, job: Job | _Lease, how: str, details: dict[str, str]) -> None:
         try:
             self._deliver(f"jobs/{job.id}/{how}", {"nonce": job.nonce, **details})
         except IndexTrouble as trouble:

@@ -8,10 +8,12 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from kernelindex_kit.harness import Batch, Cancelled, RunnerTrouble, machine
 from kernelindex_kit.policy.hardware import hardware_named
+from kernelindex_kit.records.job import Job
 from kernelindex_kit.runner import cli, lent_card, polling, serving, worker
 from kernelindex_kit.runner.commands import join
 from kernelindex_kit.runner.index import IndexTrouble, require_private_connection
@@ -73,6 +75,7 @@ def work_while(steps, ending=signal.SIGTERM):
             steps()
         except Exception as fault:
             faults.append(fault)
+        connection.close()
         os.kill(os.getpid(), ending)
 
     usual = signal.signal(ending, lambda *_: None)
@@ -206,6 +209,15 @@ def test_a_broken_machine_rests_before_it_fails_the_whole_queue(enrol, host, cap
         open_rerun(run=publish_claim(ns))
     work_while(lambda: wait_for(lambda: "3 jobs in a row have failed" in caplog.text, 20))
     assert Rerun.objects.filter(state="approved").count() == 1
+
+
+def test_a_job_from_a_newer_index_fails_with_that_cause(enrol, monkeypatch):
+    enrol()
+    open_rerun(run=publish_claim())
+    as_today = Job.document.fget
+    monkeypatch.setattr(Job, "document", property(lambda job: as_today(job) | {"novelty": 1}))
+    work_while(lambda: wait_for_state("failed"))
+    assert "kit may be older than the index" in Rerun.objects.get().reason
 
 
 def test_the_owners_work_comes_first_and_costs_the_job_nothing(enrol, host, gpu):
