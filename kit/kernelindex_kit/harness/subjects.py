@@ -19,6 +19,7 @@ from kernelindex_kit.importers.workload_lines import read_workload_line
 from kernelindex_kit.policy.casting import CAST_DTYPES, cast_precision
 from kernelindex_kit.policy.runnable import EAGER
 from kernelindex_kit.records.artifact import File
+from kernelindex_kit.records.conventions import inputs_digest
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.kinds.implementation import ImplementationRevision
 from kernelindex_kit.records.kinds.operation import OperationSpec
@@ -95,9 +96,9 @@ def definition_subject(
             near = recorded_in.absolute() / workloads.name if recorded_in else tree.root
             recorded = inputs_file(definition, lines, partial(read_beside, tree, near))
             files.append(recorded)
-        if len(lines) == 1:
-            workload = definition.case(lines[0], recorded)
-        else:
+        workload = definition.case(lines[0], recorded)
+        # A case names its recorded inputs through a tensor, so one that has recorded only a number becomes a suite.
+        if len(lines) > 1 or (recorded and not inputs_digest(workload.spec)):
             workload, whole_lines = definition.suite(lines, recorded)
             files.append(whole_lines)
     return Subject(definition.operation, workload, solved.implementation, tuple(files))

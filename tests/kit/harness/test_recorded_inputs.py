@@ -10,7 +10,7 @@ from kernelindex_kit.harness.subjects import definition_subject
 from kernelindex_kit.policy.mismatches import differences_from_claim
 from kernelindex_kit.records.bundle import named_files
 from kernelindex_kit.records.errors import RecordError
-from tests.data_set import BLOB, INDICES, LINE, ROWS, DataSet, safetensors_file, solution_of
+from tests.data_set import BLOB, DEFINITION, INDICES, LINE, ROWS, DataSet, safetensors_file, solution_of
 from tests.kit.harness.measuring import CPU, ending, measured
 
 EXPECTS_THE_ROWS = f"""
@@ -87,6 +87,17 @@ def test_files_elsewhere_are_found_in_the_folder_that_is_named(tmp_path):
     with pytest.raises(RecordError, match=r"the recorded input indices, from \./blob/.*, is not there"):
         subject_of(data_set)
     assert subject_of(data_set, recorded_in=tmp_path / "elsewhere").workload.digest == at_home.workload.digest
+
+
+def test_a_recorded_number_reaches_the_kernel(tmp_path):
+    factor = {"type": "safetensors", "path": BLOB, "tensor_key": "factor"}
+    line = LINE | {"inputs": {"table": {"type": "random"}, "factor": factor}}
+    data_set = DataSet(tmp_path, in_python("def run(table, factor):\n    return table[:4] * 3"), line=line)
+    inputs = {"table": DEFINITION["inputs"]["table"], "factor": {"shape": None, "dtype": "int32"}}
+    reference = "def run(table, factor):\n    return table[:4] * factor\n"
+    data_set.definition.write_text(json.dumps(DEFINITION | {"inputs": inputs, "reference": reference}))
+    data_set.blob.write_bytes(safetensors_file(factor=("I32", [], (3).to_bytes(4, "little"))))
+    assert ending(measured(subject_of(data_set), samples=2)) == ("passed", "passed")
 
 
 def test_a_job_without_its_recorded_inputs_is_the_runners_trouble(tmp_path):
