@@ -13,14 +13,13 @@ from django.utils.module_loading import import_string
 
 from archive.code.hub import DataSet, Listed
 from archive.code.keeping import Fetched
-from archive.code.missing import MissingFile, implementations_lacking_code, missing_files
+from archive.code.missing import MissingFile, implementations_lacking_code, missing_files, take_missing
 from kernelindex_kit.policy.code_terms import provenance_under
 from kernelindex_kit.policy.sources import GPU_MODE, known_source
 from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.files import write_whole
-from kernelindex_kit.records.saved_forms import form_with_digest
 
 TERMS = known_source(GPU_MODE)
 REVISION = "main"
@@ -70,12 +69,11 @@ def _keep_what_is_missing(
             digest = text_digest(code)
             if digest not in missing and wanted_revisions.get(revision) not in missing:
                 continue
-            text = form_with_digest(code, missing)
-            if text is None:
+            files = take_missing(code, missing, provenance)
+            if not files:
                 unfit[revision] = digest
-                continue
-            found.append(File.of_code("source", missing.pop(text_digest(text)).name, text, provenance))
-            if len(found) == FILES_KEPT_AT_ONCE:
+            found += files
+            if len(found) >= FILES_KEPT_AT_ONCE:
                 done.keep_sources(found)
                 found = []
     except RecordError as error:

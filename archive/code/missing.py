@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from kernelindex_kit.records.artifact import File, Provenance
+from kernelindex_kit.records.saved_forms import forms_with_digests
 from runs.models import Artifact, AttachedFile, Implementation, Operation, Run
 
 
@@ -11,14 +13,12 @@ from runs.models import Artifact, AttachedFile, Implementation, Operation, Run
 class MissingFile:
     digest: str
     name: str
-    # None where the manifest does not say.
-    size: int | None
 
 
 def implementations_of(source: str) -> QuerySet[Implementation]:
     """Those that name their code. A run that a member submitted never decides what is fetched."""
-    runs = Run.objects.filter(source=source, submitter=None, implementation=OuterRef("pk"))
-    return Implementation.objects.filter(Exists(runs)).exclude(source_digest="").order_by("pk")
+    digests = Run.objects.filter(source=source, submitter=None).values("implementation")
+    return Implementation.objects.filter(pk__in=digests).exclude(source_digest="").order_by("pk")
 
 
 def implementations_lacking_code(source: str) -> QuerySet[Implementation]:
@@ -33,13 +33,19 @@ def missing_files(source: str) -> dict[str, MissingFile]:
 
 def missing_file_of(implementation: Implementation) -> MissingFile:
     named = implementation.manifest.spec["source"]
-    return MissingFile(named["contentDigest"], named.get("fileName") or "source", named.get("sizeBytes"))
+    return MissingFile(named["contentDigest"], named.get("fileName") or "source")
+
+
+def take_missing(text: str, missing: dict[str, MissingFile], provenance: Provenance) -> list[File]:
+    """The files that `text` is, but for its line endings. They are taken out of `missing`."""
+    forms = forms_with_digests(text, missing)
+    return [File.of_code("source", missing.pop(digest).name, form, provenance) for digest, form in forms.items()]
 
 
 def operations_to_reference(source: str, *, replace: bool) -> list[Operation]:
     """Those that name no reference. With `replace`, also those to which one is attached already."""
-    runs = Run.objects.filter(source=source, submitter=None, group__operation=OuterRef("pk"))
-    operations = Operation.objects.filter(Exists(runs), reference_digest="").order_by("slug")
+    digests = Run.objects.filter(source=source, submitter=None).values("group__operation")
+    operations = Operation.objects.filter(pk__in=digests, reference_digest="").order_by("slug")
     if not replace:
         operations = operations.filter(~Exists(attached_to_it("reference")))
     return list(operations)

@@ -8,14 +8,12 @@ from pathlib import Path
 
 from archive.cloning import clone
 from archive.code.keeping import Fetched
-from archive.code.missing import MissingFile, missing_files, operations_to_reference
+from archive.code.missing import MissingFile, missing_files, operations_to_reference, take_missing
 from kernelindex_kit.importers.gpumode_checkout import REPOSITORY, task_path_of, task_reference
 from kernelindex_kit.policy.code_terms import GPU_MODE_TASKS, provenance_under
 from kernelindex_kit.policy.sources import GPU_MODE
 from kernelindex_kit.records.artifact import File
-from kernelindex_kit.records.digests import text_digest
 from kernelindex_kit.records.errors import RecordError
-from kernelindex_kit.records.saved_forms import form_with_digest
 
 MOST_FILE_BYTES = 2**22
 
@@ -61,9 +59,7 @@ def _committed_text(checkout: Path, commit: str, path: str) -> str:
 def _found_in_history(checkout: Path, missing: dict[str, MissingFile]) -> Iterator[File]:
     provenance = provenance_under(GPU_MODE_TASKS, REPOSITORY)
     for content in _every_version_of_every_file(checkout):
-        text = form_with_digest(content.decode(errors="replace"), missing)
-        if text is not None:
-            yield File.of_code("source", missing.pop(text_digest(text)).name, text, provenance)
+        yield from take_missing(content.decode(errors="replace"), missing, provenance)
 
 
 def _every_version_of_every_file(checkout: Path) -> Iterator[bytes]:

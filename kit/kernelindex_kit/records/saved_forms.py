@@ -7,14 +7,15 @@ from kernelindex_kit.records.digests import text_digest
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-def form_with_digest(text: str, digests: Container[str]) -> str | None:
-    """The form of `text` that has one of these digests, if any has. No record can hold a text with a NUL."""
+def forms_with_digests(text: str, digests: Container[str]) -> dict[str, str]:
+    """By digest, each form of `text` that has one of these. No record can hold a text with a NUL."""
     if "\0" in text:
-        return None
-    return next((form for form in saved_forms(text) if text_digest(form) in digests), None)
+        return {}
+    forms = {text_digest(form): form for form in set(_saved_forms(text))}
+    return {digest: form for digest, form in forms.items() if digest in digests}
 
 
-def saved_forms(text: str) -> Iterator[str]:
+def _saved_forms(text: str) -> Iterator[str]:
     """The text as it is, and then with each choice of byte order mark, line ending and last newline."""
     yield text
     unmarked = text.removeprefix(_BYTE_ORDER_MARK)
