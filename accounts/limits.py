@@ -18,6 +18,7 @@ PER_HOUR = {
     "rerun requests": 20,
     "submissions": 20,
     "previews": 60,
+    "supplied files": 120,
 }
 
 

@@ -29,6 +29,7 @@ from kernelindex_kit.records.manifest import (
     ManifestRole,
 )
 from reruns.auditing import audit_results
+from reruns.coverage.auditing import audit_coverage
 from reruns.models import SignedResult
 from runs.models import (
     Artifact,
@@ -86,6 +87,7 @@ class Audit:
             self.checked["signatures"] = SignedResult.objects.count()
             yield from audit_results()
             yield from self._standings()
+            yield from audit_coverage()
 
     def _manifests(
         self,

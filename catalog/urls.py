@@ -2,6 +2,7 @@ from django.urls import path, re_path
 
 from catalog.views import (
     badges,
+    code_archive,
     compare,
     compare_exports,
     crawlers,
@@ -34,6 +35,8 @@ urlpatterns = [
     path("implementations", directories.implementations, name="implementations"),
     path("implementations/<slug>", implementation.implementation, name="implementation"),
     path("implementations/<slug>/badge.svg", badges.implementation_badge, name="implementation_badge"),
+    path("runs/<reference>/code.zip", code_archive.code_archive, name="code_archive"),
+    path("artifacts/<digest>/notice", downloads.artifact_notice, name="artifact_notice"),
     path("runs/<reference>/badge.svg", badges.run_badge, name="run_badge"),
     path("projects", directories.projects, name="projects"),
     path("projects/<slug>", directories.project, name="project"),

@@ -12,6 +12,7 @@ from django.core.management import CommandError, call_command
 from attestations.rederiving import rederive_notes
 from kernelindex.models import Rules
 from kernelindex.schema import is_migrated
+from reruns.coverage.surveying import recount_coverage
 from reruns.rederiving import rederive_hardware
 from runs.models import Operation
 from runs.publishing.lock import catalog_lock
@@ -33,6 +34,7 @@ _STEPS = {
     "cards": [rederive_cards, rederive_hardware],
     "ranks, levels and records": [rederive_keys, supersede_copies, rederive_standings],
     "counts": [recount_runs, drop_unused_cards],
+    "what can be rerun": [recount_coverage],
     "notes": [rederive_notes],
     "the search index": [rebuild_index],
 }
@@ -41,6 +43,8 @@ RULES = (
     "attestations/agreement.py",
     "attestations/markup.py",
     "kernelindex_kit/policy/*.py",
+    "reruns/coverage/deriving.py",
+    "reruns/obstacles.py",
     "runs/publishing/*.py",
     "runs/search/*.py",
 )

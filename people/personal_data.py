@@ -69,6 +69,7 @@ def personal_data(user: User) -> dict[str, Any]:
         "submissions": submissions_data(user),
         "runs": user.runs.values("id", "digest"),
         "reruns": user.reruns.values("id", "run", "state", "requested_at"),
+        "supplied_files": user.supplied_files.values("digest", "file_name"),
         "follows": user.follows.values("run", operation_slug=F("operation__slug")),
         "decisions_on_account": decisions_on(user).values("action", "reason", "made_at"),
     }

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Router, Status
+from ninja import File, Router, Status, UploadedFile
 
 from accounts.member import member
 from accounts.models import Scope
@@ -20,6 +20,7 @@ from reruns.eligibility import why_not_rerunnable
 from reruns.models import Rerun, State
 from reruns.requesting import request_rerun
 from reruns.status import progress_of
+from reruns.supplying import supply_file
 from runs.lookup import run_or_404
 from runs.models import Verdict
 
@@ -80,6 +81,20 @@ class ClaimReply(TypedDict):
     trusted: bool
     standing: list[Notice]
     claim: dict[str, Any]
+
+
+class SuppliedFile(TypedDict):
+    role: str
+    digest: str
+    url: str
+
+
+@router.post("/runs/{reference}/files", auth=TokenAuth(Scope.SUBMIT), response={200: SuppliedFile, 201: SuppliedFile})
+def supply_a_file(request: HttpRequest, reference: str, file: File[UploadedFile]) -> Status[SuppliedFile]:
+    """Supply a file whose digest the run's record names (201). One that the index holds changes nothing (200)."""
+    named, is_new = supply_file(run=run_or_404(reference), user=member(request), upload=file)
+    url = absolute(url_for("artifact", named.digest))
+    return Status(201 if is_new else 200, {"role": named.role, "digest": named.digest, "url": url})
 
 
 @router.post("/runs/{reference}/reruns", auth=TokenAuth(Scope.RERUN), response={202: RerunReply})

@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from backplane.prepared import prepared
 from kernelindex_kit.policy.evidence import CONCLUSIVE
-from kernelindex_kit.policy.verdict import why_unmatchable
-from reruns.claims import why_not_measurable
 from reruns.models import OPEN, Rerun, RerunQuerySet, Runner, State
+from reruns.needed_files import needed_files
+from reruns.obstacles import in_words, obstacles_to_rerunning
 from runs.models import Run, Verdict
 
 # Without it, anyone could ask again and again until a measurement was lucky.
@@ -25,17 +25,17 @@ def cooling_off() -> RerunQuerySet:
 
 
 def why_not_rerunnable(run: Run, *, ordered: bool = False) -> str:
-    """A sentence, or "" when a rerun can be asked for.
+    """Every reason, or "" when a rerun can be asked for.
 
     A moderator's request is `ordered`. No earlier rerun stands in its way, whether declined or cooling off.
     """
-    if reason := why_not_measurable(run):
-        return reason
-    if reason := why_unmatchable(run.group.environment.manifest.spec["hardware"]):
-        return reason
-    if ordered:
-        return ""
+    if obstacles := obstacles_to_rerunning(run, needed_files(run)):
+        return in_words(obstacles)
+    return "" if ordered else why_held_back(run)
 
+
+def why_held_back(run: Run) -> str:
+    """A sentence, or "" when none of the run's earlier reruns stands in the way of another."""
     reason_by_state = dict(_states_and_reasons(run.pk))
     has_one_to_join = any(state in OPEN for state in reason_by_state)
     if not reason_by_state or has_one_to_join:

@@ -48,6 +48,8 @@ class Evidence:
     uncharted_cases: int
     # Between the claim and the rerun, under "environment" and "protocol".
     differences: dict[str, list[Difference]]
+    # The files that it used although no manifest names them, by role. They may since have been replaced.
+    attached: dict[str, Artifact]
     log_is_taken_down: bool
     verify_command: str
 
@@ -73,6 +75,7 @@ def evidence_of(rerun: Rerun) -> Evidence:
             "environment": differences(claim.environment.spec, measurement["environment"]),
             "protocol": differences(claim.protocol.spec, measurement["protocol"]),
         },
+        attached={role: Artifact.objects.defer("text").get(pk=digest) for role, digest in claim.attached.items()},
         log_is_taken_down=is_log_taken_down(rerun.pk),
         verify_command=_verify_command(result, verdict.version),
     )

@@ -11,7 +11,7 @@ from accounts.models import User
 from backplane.links import url_for
 from backplane.shown_on import EVERY_PAGE, NO_CACHED_PAGE, CachedPages
 from backplane.stamps import CATALOG
-from runs.models import Gpu, Run, Verdict
+from runs.models import Gpu, Group, Run, Source, Verdict
 from runs.models.runs import PAGES_OF_ITS_RUN
 
 # A runner's heartbeat renews its lease, and keeps it online, for this long.
@@ -237,3 +237,66 @@ class SignedResult(models.Model):
 
     def __str__(self) -> str:
         return str(self.pk)
+
+
+class Coverage(models.Model):
+    """How many of a source's runs on a card have just these obstacles to a rerun. `reruns.coverage` writes it."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="+", db_index=False)
+    # Not a foreign key, since a change to the rules can remove a card before its runs are counted again.
+    gpu = models.CharField(max_length=200)
+    # Their kinds in order, separated by spaces. Empty for runs that can be rerun.
+    obstacles = models.CharField(max_length=200, blank=True)
+    runs = models.IntegerField(default=0)
+
+    shown_on = NO_CACHED_PAGE
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "gpu", "obstacles"], name="coverage_once")]
+
+    def __str__(self) -> str:
+        return f"{self.runs} runs"
+
+
+class GroupCoverage(models.Model):
+    """What one comparison group adds to a `Coverage`, so that it can be taken off again when the group changes."""
+
+    group = models.ForeignKey(Group, models.PROTECT, related_name="+", db_constraint=False)
+    source = models.CharField(max_length=100)
+    gpu = models.CharField(max_length=200)
+    obstacles = models.CharField(max_length=200, blank=True)
+    runs = models.IntegerField()
+
+    shown_on = NO_CACHED_PAGE
+
+    def __str__(self) -> str:
+        return f"{self.runs} runs"
+
+
+class UncheckedRecord(models.Model):
+    """A run that holds a record time, has no conclusive verdict, and lacks nothing but its code to be rerun."""
+
+    run = models.OneToOneField(Run, models.PROTECT, primary_key=True, related_name="+", db_constraint=False)
+    group = models.ForeignKey(Group, models.PROTECT, related_name="+", db_constraint=False)
+    source = models.CharField(max_length=100)
+    gpu = models.CharField(max_length=200)
+    lacks_code = models.BooleanField()
+    # A notice on its page doubts its number.
+    doubted = models.BooleanField()
+    # The time of the next kernel in its group, over its own.
+    lead = models.FloatField()
+    # How many kernels rank below it.
+    beaten = models.PositiveIntegerField()
+    weight = models.FloatField()
+
+    shown_on = NO_CACHED_PAGE
+
+    class Meta:
+        ordering = ["-doubted", "-weight", "run_id"]
+        indexes = [
+            models.Index(fields=["-doubted", "-weight", "run"], name="unchecked_first"),
+            models.Index(fields=["source", "gpu", "-doubted", "-weight", "run"], name="unchecked_first_on_gpu"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.run_id)

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from django.db.models import Count, Q
 
-from backplane.stamps import CATALOG, read_stamps
 from kernelindex_kit.policy.evidence import CONCLUSIVE, Level, Outcome
 from runs.models import Gpu, Source, Verdict
 
@@ -24,12 +23,8 @@ class Score:
     undecided: int
 
 
-def scoreboard() -> list[Score]:
-    return _scoreboard(catalog_stamp=read_stamps(CATALOG)[CATALOG])
-
-
 @lru_cache(maxsize=1)
-def _scoreboard(catalog_stamp: int) -> list[Score]:
+def scoreboard(catalog_stamp: int) -> list[Score]:
     """The stamp is only the cache's key, so the counts are taken again whenever the catalog has changed."""
     by_source_and_gpu = Verdict.objects.counting().values("run__source", "run__group__gpu")
     rows = by_source_and_gpu.order_by("run__source", "run__group__gpu").annotate(

@@ -10,9 +10,10 @@ from backplane.links import url_for
 from backplane.prepared import prepared
 from backplane.stamps import do_not_cache
 from kernelindex_kit.policy.verdict import Difference, differences
-from reruns.claims import why_not_measurable
-from reruns.eligibility import why_not_rerunnable
+from reruns.eligibility import why_held_back
 from reruns.models import Rerun, SignedResult
+from reruns.needed_files import NeededFile
+from reruns.obstacles import obstacles_to_matching, obstacles_to_measuring
 from reruns.status import OpenRerun, open_rerun_of
 from runs.models import Run
 
@@ -38,8 +39,10 @@ class EndedRerun(NamedTuple):
 @dataclass(slots=True)
 class RerunSection:
     is_signed_in: bool
-    # Why no rerun can be asked for.
-    obstacle: str = ""
+    # Every reason why no rerun can be asked for.
+    obstacles: list[str] = field(default_factory=list)
+    # A member could bring a file that it lacks.
+    can_be_supplied: bool = False
     # Where the run is itself a rerun's measurement, that rerun.
     origin: Rerun | None = None
     ended: list[EndedRerun] = field(default_factory=list)
@@ -50,20 +53,27 @@ class RerunSection:
     refusal: str = ""
 
 
-def section_of(request: HttpRequest, run: Run) -> RerunSection:
-    section = RerunSection(is_signed_in=request.user.is_authenticated, obstacle=why_not_measurable(run))
+def section_of(request: HttpRequest, run: Run, files: list[NeededFile]) -> RerunSection:
+    obstacles = obstacles_to_measuring(run, files)
+    section = RerunSection(
+        is_signed_in=request.user.is_authenticated,
+        obstacles=[obstacle.reason for obstacle in obstacles],
+        can_be_supplied=any(file.state == "not held" for file in files),
+    )
     if run.is_rerun:
         section.origin = Rerun.objects.with_claims().filter(verdict__measurement=run).first()
     else:
-        if not section.obstacle:
+        if not obstacles:
             # Anyone can measure it on their own machine, even while the index's runners cannot.
             section.reproduce_command = f"kernelindex-runner reproduce {run.permalink}"
-            section.obstacle = why_not_rerunnable(run)
+        section.obstacles += [obstacle.reason for obstacle in obstacles_to_matching(run)]
         if _any_rerun(run.pk):
             # Which runners are online, and when a cooling-off ends, change with no write that would renew the page.
             do_not_cache(request)
             section.ended = _ended_reruns(run)
             section.open = open_rerun_of(run.pk)
+            if reason := why_held_back(run):
+                section.obstacles.append(reason)
     section.button = _button(request, run, section)
     return section
 
@@ -71,7 +81,7 @@ def section_of(request: HttpRequest, run: Run) -> RerunSection:
 def _button(request: HttpRequest, run: Run, section: RerunSection) -> Button | None:
     if section.open and request.user.is_authenticated and section.open.rerun.requesters.contains(request.user):
         return Button("Cancel my request", url_for("withdraw_rerun_request", section.open.rerun.pk))
-    if section.obstacle:
+    if section.obstacles:
         return None
     label = "Join this request" if section.open else "Request a rerun"
     return Button(label, url_for("request_rerun", run.pk))

@@ -1,9 +1,12 @@
 from django.urls import path
 
-from reruns import fleet_views, runner_api, views
+from reruns import fleet_views, runner_api, supply_views, views
+from reruns.coverage.views import coverage_page
 
 urlpatterns = [
     path("reruns", views.overview, name="reruns"),
+    path("reruns/sources/<source_slug>/<gpu_slug>", coverage_page, name="coverage"),
+    path("runs/<uuid:run_id>/supply", supply_views.supply, name="supply_file"),
     path("reruns/<uuid:rerun_id>", views.rerun_page, name="rerun"),
     path("reruns/<uuid:rerun_id>/result.json", views.signed_result, name="signed_result"),
     path("reruns/<uuid:rerun_id>/withdraw", views.withdraw, name="withdraw_rerun_request"),

@@ -13,9 +13,11 @@ from backplane.links import url_for
 from backplane.paging import PAGE_SIZE, Pager
 from backplane.prepared import prepared
 from backplane.refusal import Refusal
-from backplane.stamps import cacheable, depends_on, do_not_cache
+from backplane.stamps import CATALOG, cacheable, depends_on, do_not_cache, read_stamps
+from reruns.coverage.views import overview_sections
 from reruns.evidence import evidence_of, is_log_taken_down
 from reruns.models import Rerun, SignedResult, State
+from reruns.needed_files import needed_files
 from reruns.requesting import request_rerun, withdraw_request
 from reruns.scoreboard import scoreboard
 from reruns.section import section_of
@@ -30,11 +32,13 @@ _ENDED = Pager[Rerun](Rerun.objects.with_claims().filter(ended_at__isnull=False)
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
+    catalog_stamp = read_stamps(CATALOG)[CATALOG]
     queue = _queue()
     context = {
         "queue": queue,
         "open_count": len(queue) if len(queue) < PAGE_SIZE else Rerun.objects.open().count(),
-        "scores": scoreboard(),
+        "coverage": overview_sections(catalog_stamp),
+        "scores": scoreboard(catalog_stamp),
         "ended": _ENDED.page(request.GET.get("page"), id__lt=_before(request)),
     }
     return render(request, "reruns/overview.html", context)
@@ -123,6 +127,6 @@ def _write_and_show_section(request: HttpRequest, run: Run, write: Callable[[], 
 
 
 def _render_section(request: HttpRequest, run: Run, *, refusal: str = "", status: int = 200) -> HttpResponse:
-    section = section_of(request, run)
+    section = section_of(request, run, needed_files(run))
     section.refusal = refusal
     return render(request, "reruns/section.html", {"run": run, "section": section}, status=status)

@@ -109,7 +109,8 @@ def _restore(artifact: Artifact, actor: User, reason: str, file: UploadedFile[by
 
 @admin.register(Artifact)
 class ArtifactAdmin(DecisionAdmin[Artifact]):
-    list_display = fields = ("digest", "file_name", "media_type", "size", "removed_at")
+    list_display = ("digest", "file_name", "media_type", "size", "removed_at")
+    fields = (*list_display, "origin_url", "license", "notice", "supplied_by")
     ordering = ["digest"]
     sortable_by = []
     search_fields = ["digest"]

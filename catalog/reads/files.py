@@ -1,4 +1,4 @@
-"""The files of a run: those that its manifests name, held or not, and those that were attached to it."""
+"""The files of a run: those that a rerun needs, its samples and log, held or not, and any that came with it."""
 
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from backplane.prepared import prepared
+from reruns.needed_files import NeededFile, distinct
 from runs.models import Artifact, Attachment, Run
 
 MOST_ATTACHMENTS = 50
@@ -25,8 +26,8 @@ class RunFile(NamedTuple):
 
 
 @prepared
-def _artifacts(code: str, reference: str, samples: str, logs: str) -> QuerySet[Artifact, Any]:
-    artifacts = Artifact.objects.filter(pk__in=[code, reference, samples, logs])
+def _artifacts(samples: str, logs: str) -> QuerySet[Artifact, Any]:
+    artifacts = Artifact.objects.filter(pk__in=[samples, logs])
     return artifacts.values_list("digest", "file_name", "size", "removed_at")
 
 
@@ -41,10 +42,10 @@ def _held_texts(digest: str) -> QuerySet[Artifact, str]:
     return Artifact.objects.held().filter(pk=digest).values_list("text", flat=True)
 
 
-def files_of(run: Run) -> list[RunFile]:
-    """The kernel's source code comes first, if its manifest names any."""
+def files_of(run: Run, needed: list[NeededFile]) -> list[RunFile]:
+    code = [RunFile(file.role, file.digest, file.file_name, file.size, file.state) for file in distinct(needed)]
     attached = [_stored_file(*row) for row in _attachments(run.pk)]
-    return _named_files(run) + attached
+    return code + _evidence_files(run) + attached
 
 
 def held_text(digest: str) -> str:
@@ -53,19 +54,12 @@ def held_text(digest: str) -> str:
     return texts[0] if texts else ""
 
 
-def _named_files(run: Run) -> list[RunFile]:
+def _evidence_files(run: Run) -> list[RunFile]:
     # A digest is empty where the manifest names no such file.
-    digests = {
-        "source": run.implementation.source_digest,
-        "reference": run.group.operation.reference_digest,
-        "raw_samples": run.samples_digest,
-        "logs": run.logs_digest,
-    }
+    digests = {"raw_samples": run.samples_digest, "logs": run.logs_digest}
     if not any(digests.values()):
         return []
     stored = {row[0]: row for row in _artifacts(*digests.values())}
-    if digests["reference"] == digests["source"]:
-        del digests["reference"]
 
     files = []
     for role, digest in digests.items():

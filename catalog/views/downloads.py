@@ -5,9 +5,11 @@ from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from backplane.links import absolute, url_for
 from backplane.refusal import Refusal
 from backplane.stamps import cacheable
 from catalog.wording.citations import citation_of
+from kernelindex_kit.policy.code_terms import notice_of
 from runs.lookup import run_or_404
 from runs.models import Artifact
 
@@ -37,7 +39,19 @@ def artifact_file(request: HttpRequest, digest: str) -> HttpResponse:
         raise Refusal(f"This file was taken down on {artifact.removed_at.date()}. Its digest is kept.", status=410)
     file_name = "".join(character for character in artifact.file_name if character.isprintable())
     # Anyone may have written the file, so it is always plain text, which a browser does not run.
-    return _download(artifact.text, "text/plain", file_name)
+    response = _download(artifact.text, "text/plain", file_name)
+    if artifact.provenance:
+        response["Link"] = f'<{absolute(url_for("artifact_notice", artifact.pk))}>; rel="license"'
+    return response
+
+
+@require_safe
+@cacheable
+def artifact_notice(request: HttpRequest, digest: str) -> HttpResponse:
+    artifact = get_object_or_404(Artifact.objects.defer("text"), pk=digest.lower())
+    if not artifact.provenance:
+        raise Http404("This file came with its run, whose page has its terms.")
+    return _download(notice_of(artifact.file_name, artifact.pk, artifact.provenance), "text/plain", "NOTICE.txt")
 
 
 def _download(text: str, media_type: str, file_name: str) -> HttpResponse:

@@ -20,6 +20,7 @@ from kernelindex_kit.policy.figures import scaled
 from kernelindex_kit.policy.hardware import card_of, unknown_card_remark
 from kernelindex_kit.policy.sources import LIGER_CSV, NVBENCH, TRITON_REPORT
 from kernelindex_kit.policy.statistics import statistic_label
+from reruns.needed_files import NeededFile, distinct, needed_files
 from runs import facts
 from runs.highlighting import highlighted
 from runs.lookup import run_or_404
@@ -37,7 +38,7 @@ FORMATS_WITHOUT_CHECKS = (LIGER_CSV, NVBENCH, TRITON_REPORT)
 def run_page(request: HttpRequest, reference: str) -> HttpResponse:
     run = run_or_404(reference)
     depends_on(request, run.scope)
-    files = files_of(run)
+    needed = needed_files(run)
     context = {
         "run": run,
         "run_id": str(run.id),
@@ -54,8 +55,9 @@ def run_page(request: HttpRequest, reference: str) -> HttpResponse:
         **_measurement_context(run),
         **_identity_context(run),
         **_facts_context(run),
-        **_files_context(run, files),
-        **_code_context(run, files),
+        "needed_files": needed,
+        **_files_context(run, files_of(run, needed)),
+        **_code_context(run, needed),
         **_citation_context(run),
     }
     return render(request, "catalog/run.html", context)
@@ -146,14 +148,17 @@ def _files_context(run: Run, files: list[RunFile]) -> dict[str, Any]:
     }
 
 
-def _code_context(run: Run, files: list[RunFile]) -> dict[str, Any]:
-    if not run.standing.holds_source:
-        return {}
-    code_file = files[0]
-    if code_file.size > LONGEST_CODE:
-        return {}
+def _code_context(run: Run, needed: list[NeededFile]) -> dict[str, Any]:
+    held = [file for file in distinct(needed) if file.state == "held"]
+    context: dict[str, Any] = {"files_with_terms": [file for file in held if file.provenance or file.is_attached]}
+    if not held or held[0].role != "source":
+        return context
+    code_file = held[0]
     name = run.implementation.manifest.spec["source"].get("fileName") or code_file.file_name
-    return {"code_name": name, "code": highlighted(held_text(code_file.digest), name)}
+    context |= {"code_file": code_file, "code_name": name}
+    if code_file.size <= LONGEST_CODE:
+        context["code"] = highlighted(held_text(code_file.digest), name)
+    return context
 
 
 def _citation_context(run: Run) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from backplane.prepared import prepared
 from kernelindex_kit.policy.evidence import Finding, Level, conclusive, reproductions
 from kernelindex_kit.policy.notices import NoticeKind
-from kernelindex_kit.policy.rerunnable import why_never_rerun
+from kernelindex_kit.policy.rerunnable import reasons_never_rerun
 from runs.models import Run, Verdict
 
 _findings = prepared(lambda run: Verdict.objects.counting().filter(run=run).values_list(*Finding._fields))
@@ -89,5 +89,5 @@ def _replicated(run: Run) -> str:
 
 
 def _out_of_reach(run: Run) -> str:
-    obstacle = why_never_rerun(run.standing.notices)
+    obstacle = " ".join(reasons_never_rerun(run.standing.notices))
     return f"Out of reach. {obstacle}" if obstacle else ""

@@ -105,6 +105,7 @@ _SECONDS_BETWEEN_TASKS = {
     "accounts.send_mail": 30,
     "accounts.tidy": 3600,
     "reruns.sweep": 15,
+    "reruns.survey": 15,
     "reruns.fill_idle_runners": 60,
     "archive.sync_due": 600,
     "archive.export_due": 600,

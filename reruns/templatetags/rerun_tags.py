@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 from backplane.templating import render_cached
 from reruns.evidence import own_cases_of
 from reruns.models import Rerun
+from reruns.needed_files import NeededFile
 from reruns.section import section_of
 from reruns.status import badge_of
 from runs.models import Run
@@ -16,8 +17,8 @@ register = template.Library()
 
 
 @register.inclusion_tag("reruns/section.html", takes_context=True)
-def rerun_section(context: template.Context, run: Run) -> dict[str, Any]:
-    return {"run": run, "section": section_of(context["request"], run)}
+def rerun_section(context: template.Context, run: Run, files: list[NeededFile]) -> dict[str, Any]:
+    return {"run": run, "section": section_of(context["request"], run, files)}
 
 
 @register.inclusion_tag("reruns/own_cases.html")

@@ -1,7 +1,7 @@
 from runs.models.artifacts import Artifact, AttachedFile, Attachment
 from runs.models.disputes import Dispute
 from runs.models.follows import Follow
-from runs.models.groups import Gpu, Group, Standing, Tally
+from runs.models.groups import ChangedGroup, Gpu, Group, Standing, Tally
 from runs.models.records import Alias, Environment, Implementation, Operation, Project, Protocol, Source, Workload
 from runs.models.runs import Run, RunAlias
 from runs.models.search import Listing, Spelling, Term
@@ -12,6 +12,7 @@ __all__ = [
     "Artifact",
     "AttachedFile",
     "Attachment",
+    "ChangedGroup",
     "Dispute",
     "Environment",
     "Follow",

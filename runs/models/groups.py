@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from backplane.links import url_for
-from backplane.shown_on import EVERY_PAGE
+from backplane.shown_on import EVERY_PAGE, NO_CACHED_PAGE
 from kernelindex_kit.policy.evidence import Level
 from kernelindex_kit.policy.notices import NoticeKind
 from runs.models.manifested import KeyField
@@ -155,3 +155,17 @@ class Tally(models.Model):
 
     def __str__(self) -> str:
         return f"{self.runs} runs"
+
+
+class ChangedGroup(models.Model):
+    """A group that has been derived again since its runs were last counted for the overview of reruns.
+
+    That count reads every manifest, which would slow each publication. So a worker does it afterwards, from this list.
+    """
+
+    key = KeyField(max_length=71)
+
+    shown_on = NO_CACHED_PAGE
+
+    def __str__(self) -> str:
+        return str(self.key)

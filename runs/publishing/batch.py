@@ -23,11 +23,12 @@ from runs.publishing.implementations import IncomingImplementation
 from runs.publishing.later_corrections import update_held_runs
 from runs.publishing.new_runs import insert_runs
 from runs.publishing.published import Published
-from runs.publishing.standings import groups_resting_on
+from runs.publishing.standings import groups_resting_on, groups_using
 from runs.search.index import read_runs_again
 
 # The files that a manifest names by digest. Any other is an attachment.
 _NAMED_ROLES = ("source", "reference", "raw_samples", "logs", "workloads", "inputs")
+_WORKLOAD_ROLES = ("workloads", "inputs")
 
 
 class Batch:
@@ -117,6 +118,9 @@ class Batch:
         # Anyone can send a bundle, so what it says of a file's origin and licence is not taken.
         entries.write_provenances(records_of(File, self.records))
         self.published.groups |= groups_resting_on(added_digests)
+        late_files = records_of(File, self.records) + [file for run in held for file in run.bundle.artifacts]
+        for digest in {file.digest for file in late_files if file.role in _WORKLOAD_ROLES} & set(added_digests):
+            self.published.groups |= groups_using(digest)
 
     def _write_new_runs(self, new: list[IncomingRun]) -> None:
         operation_by_group = insert_runs(new, submitter=self.submitter)

@@ -15,7 +15,7 @@ from runs.models import Artifact, AttachedFile, Dispute, Implementation, Run
 from runs.models.runs import RELATED
 from runs.publishing import dependents
 from runs.publishing.lock import catalog_lock
-from runs.publishing.standings import groups_resting_on, refresh_groups
+from runs.publishing.standings import groups_using, refresh_groups
 
 
 def retract_run(*, run: Run, actor: User, reason: str) -> None:
@@ -99,7 +99,7 @@ def take_down_artifact(*, artifact: Artifact, actor: User, reason: str) -> None:
         if not removed:
             raise Refusal("This artifact is already taken down.")
         record_decision(actor=actor, action="take down", target=artifact, reason=reason)
-        refresh_groups(groups_resting_on([artifact.pk]))
+        refresh_groups(groups_using(artifact.pk))
         for solution in _solutions_holding(artifact):
             take_down_artifact(artifact=solution, actor=actor, reason=reason)
 
@@ -118,4 +118,4 @@ def restore_artifact(*, artifact: Artifact, text: str, actor: User, reason: str)
     with catalog_lock():
         Artifact.objects.filter(pk=artifact.pk).update(text=text, removed_at=None)
         record_decision(actor=actor, action="restore", target=artifact, reason=reason)
-        refresh_groups(groups_resting_on([artifact.pk]))
+        refresh_groups(groups_using(artifact.pk))

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from backplane.bulk import insert, update
-from runs.models import Group, Run, Standing
+from runs.models import AttachedFile, ChangedGroup, Group, Run, Standing, Workload
+from runs.publishing.attached_files import groups_of_manifests
 from runs.publishing.counts import RunCounts, add_to_column
 from runs.publishing.derivation import DerivedGroup, StandingColumns, derive
 from runs.publishing.distinctions import refresh_distinctions
@@ -36,20 +37,34 @@ def refresh_groups(keys: Iterable[str]) -> list[BeatenRun]:
             counts.count_change(group)
     counts.add_to_stored()
     refresh_distinctions(keys)
+    insert(ChangedGroup, [{"key": key} for key in keys])
     return beaten
 
 
 def groups_resting_on(artifact_digests: Collection[str]) -> set[str]:
-    """The groups whose levels can change when these artifacts arrive or are taken down."""
+    """The groups whose levels, or whose obstacles to a rerun, can change when these artifacts arrive or go."""
+    if not artifact_digests:
+        return set()
     candidates = (
         Run.objects.filter(implementation__source_digest__among=artifact_digests),
         Run.objects.filter(samples_digest__among=artifact_digests).exclude(samples_digest=""),
         Run.objects.filter(logs_digest__among=artifact_digests).exclude(logs_digest=""),
     )
-    keys: set[str] = set()
+    with_this_reference = Group.objects.filter(operation__reference_digest__among=artifact_digests)
+    keys = set(with_this_reference.values_list("pk", flat=True))
     for runs in candidates:
         keys.update(runs.values_list("group", flat=True))
     return keys
+
+
+def groups_using(digest: str) -> set[str]:
+    """Like `groups_resting_on`, for a file that may also be attached, or named by a workload.
+
+    No column has the files that a workload names, so it reads every workload.
+    """
+    manifests = AttachedFile.objects.filter(artifact=digest).values_list("manifest_digest", flat=True)
+    workloads = Workload.objects.filter(text__contains=digest).values_list("pk", flat=True)
+    return groups_resting_on([digest]) | groups_of_manifests([*manifests, *workloads])
 
 
 def _store_standings(groups: list[DerivedGroup]) -> None:

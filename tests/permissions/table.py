@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from tests.reruns.unreferenced import CODE
+
 # "uncoded" is a moderator whose session has not given the second factor that staff need.
 NOBODY = frozenset()
 ADMIN = frozenset({"admin"})
@@ -75,6 +77,8 @@ READING = [
     public("/runs/{run.pk}"),
     public("/runs/{run.pk}/cite.bib"),
     public("/artifacts/{run.implementation.source_digest}"),
+    public("/artifacts/{supplied.digest}/notice"),
+    public("/runs/{run.pk}/code.zip"),
     public("/"),
     public("/records"),
     public("/records/feed.xml"),
@@ -147,8 +151,16 @@ NOTES_AND_REPORTS = [
     Row("/api/v1/runs/{run.pk}/reports", post=POSTERS, body=REPORT),
 ]
 
+
+def _its_own_code(things):
+    return {"file": SimpleUploadedFile("kernel.py", CODE.encode())}
+
+
 RERUNS = [
     public("/reruns"),
+    public("/reruns/sources/{run.source_id}/{run.group.gpu_id}"),
+    Row("/runs/{run.pk}/supply", get=SIGNED_IN, post=POSTERS, body=_its_own_code),
+    Row("/api/v1/runs/{run.pk}/files", post=POSTERS, body=_its_own_code),
     public("/reruns/{finished.pk}"),
     public("/reruns/{finished.pk}/result.json"),
     public("/runs/{run.pk}/reruns/status"),

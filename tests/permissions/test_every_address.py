@@ -66,7 +66,7 @@ def send(client, world, row, method, role):
 
 
 def encoded(body, url):
-    if "files" in body:
+    if "files" in body or "file" in body:
         return encode_multipart(BOUNDARY, body), MULTIPART_CONTENT
     if url.startswith("/api/"):
         return json.dumps(body).encode(), "application/json"

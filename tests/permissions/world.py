@@ -19,14 +19,17 @@ from accounts.tokens import create_token
 from archive.downloads import store_export
 from attestations.notes import post_attestation
 from attestations.reports import file_report
+from reruns.coverage.surveying import survey_changed_groups
 from reruns.invitations import invite_runner
 from reruns.requesting import request_rerun
 from runs.following import UNFOLLOW
+from runs.publishing.publish import publish
 from submissions.models import Submission
 from submissions.sending import preview_draft, save_draft, send_draft
 from tests.permissions.table import OWNER_EVEN_SUSPENDED, SIGNED_IN, STAFF
 from tests.records import make_bundle, make_user
 from tests.reruns.fleet import make_result, make_runner, publish_claim, rerun_fully, start_job
+from tests.reruns.unreferenced import reference_file
 
 
 @dataclass
@@ -58,11 +61,14 @@ def make_world():
         **_runner_s_things(users["admin"]),
         **_keys_of_mailed_links(users["member"]),
         "bundle": bundle,
+        "supplied": reference_file(),
         "export": store_export(),
         "public_note": owned["member"]["note"],
         "decision": Decision.objects.first(),
         "user_type": ContentType.objects.get_for_model(User).pk,
     }
+    publish([reference_file()])
+    survey_changed_groups()
     things = {role: own | unowned for role, own in owned.items()}
     return World(cookies, tokens, things)
 

@@ -116,10 +116,11 @@ def test_a_reference_that_was_taken_down_stays_down(attached, admin):
     assert "reference" in why_not_measurable(Run.objects.whole().get(pk=attached.pk))
 
 
-def test_a_verdict_stays_checkable_after_a_replacement(attached, job, runner, tmp_path, capsys):
+def test_a_verdict_stays_checkable_after_a_replacement(attached, job, runner, client, tmp_path, capsys):
     rerun = accept_result(document=make_result(job, runner))
     attach_reference(attached, reference_file("# newer"))
     assert list(Audit().faults()) == []
+    assert reference_file().digest in client.get(rerun.get_absolute_url()).text
     (tmp_path / "result.json").write_text(rerun.result.text)
     assert main(["verify", str(tmp_path / "result.json")]) == 0
     assert f"Reference {reference_file().digest}" in capsys.readouterr().out

@@ -5,9 +5,12 @@ from django.template import Context, Template
 
 from accounts.models import Decision
 from accounts.tokens import create_token
+from backplane.stamps import CATALOG, read_stamps
 from kernelindex_kit.records.job import parse_claim
+from reruns.coverage.surveying import survey_changed_groups
 from reruns.leases import claim_job, record_heartbeat
 from reruns.models import Rerun, Runner
+from reruns.needed_files import needed_files
 from reruns.requesting import request_rerun
 from reruns.results import accept_result
 from reruns.scoreboard import scoreboard
@@ -47,10 +50,10 @@ def test_the_section_follows_a_rerun_from_request_to_verdict(client, run, user):
 def test_a_section_with_nothing_to_show_says_why_in_one_query(db, client, django_assert_num_queries):
     run, request = make_run(), client.get("/reruns").wsgi_request
     with django_assert_num_queries(1):
-        html = Template("{% load rerun_tags %}{% rerun_section run %}").render(
-            Context({"run": run, "request": request})
+        html = Template("{% load rerun_tags %}{% rerun_section run files %}").render(
+            Context({"run": run, "request": request, "files": needed_files(run)})
         )
-    assert "does not hold this implementation" in html
+    assert "names no source code" in html
     assert "reproduce" not in html
 
 
@@ -105,9 +108,11 @@ def test_the_overview_counts_claims_and_takes_a_fixed_number_of_queries(
     rerun_fully(publish_claim(2000, candidate=wrong), runner, check="failed")
     request_rerun(run=publish_claim(3000), user=user)
     record_heartbeat(runner=runner, nonce="")
-    [score] = scoreboard()
+    [score] = scoreboard(read_stamps(CATALOG)[CATALOG])
     assert (score.judged, score.verified, score.slower) == (3, 1, 1)
     assert (score.faster, score.incorrect, score.undecided) == (0, 1, 0)
+    survey_changed_groups()
+    client.get("/reruns")
     with django_assert_max_num_queries(6):
         page = client.get("/reruns").text
     assert "Queue: 1 open" in page

@@ -72,10 +72,10 @@ def test_each_run_that_cannot_be_rerun_says_why(run, runner, admin):
         (own, "own measurement"),
         (retracted, "retracted"),
         (outdated, "may not be the code"),
-        (make_run(), "does not hold this implementation's source"),
+        (make_run(), "names no source code"),
         (make_run("held", code="pass"), "no reference code"),
         (publish_claim(check="failed"), "did not pass"),
-        (make_run("rate", code="pass", figure=(1, "gb_s")), "no passing time"),
+        (make_run("rate", code="pass", figure=(1, "gb_s")), "claims no time"),
         (publish_claim(gpu="H100"), "fits several kinds"),
     ]:
         with pytest.raises(Refusal, match=words):
@@ -85,7 +85,7 @@ def test_each_run_that_cannot_be_rerun_says_why(run, runner, admin):
 def test_a_job_whose_code_was_taken_down_is_cancelled_when_claimed(run, user, admin, runner):
     rerun = request_rerun(run=run, user=user)
     take_down_artifact(artifact=Artifact.objects.get(pk=run.implementation.source_digest), actor=admin, reason="Asked")
-    with pytest.raises(Refusal, match="does not hold"):
+    with pytest.raises(Refusal, match="taken down"):
         claim_job(rerun=Rerun.objects.get(), runner=runner)
     assert Rerun.objects.get(pk=rerun.pk).state == "cancelled"
 

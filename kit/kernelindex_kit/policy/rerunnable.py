@@ -13,9 +13,6 @@ _OBSTACLES = {
 }
 
 
-def why_never_rerun(notices: Iterable[Notice]) -> str:
-    """A sentence, or "" when nothing in a run's standing keeps it from being rerun."""
-    for notice in notices:
-        if notice.kind in _OBSTACLES:
-            return _OBSTACLES[notice.kind]
-    return ""
+def reasons_never_rerun(notices: Iterable[Notice]) -> list[str]:
+    """A sentence for each thing in a run's standing that keeps it from being rerun."""
+    return [_OBSTACLES[notice.kind] for notice in notices if notice.kind in _OBSTACLES]

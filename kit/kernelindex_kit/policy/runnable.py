@@ -46,6 +46,13 @@ class ObstacleKind(StrEnum):
     LANGUAGE = "language"
     INTERFACE = "interface"
     WORKLOAD = "workload"
+    # The manifests alone do not show these, so an index adds them.
+    CODE_NOT_HELD = "code_not_held"
+    TAKEN_DOWN = "taken_down"
+    STANDING = "standing"
+    NO_TIME = "no_time"
+    LOOSE_CARD = "loose_card"
+    VENDOR = "vendor"
 
 
 class Obstacle(NamedTuple):

@@ -3,9 +3,11 @@
 from accounts.models import Decision
 from reruns.models import Invitation, Rerun
 from reruns.requesting import request_rerun
+from runs.models import Artifact
 from tests.forms.cases.case import Case, case, fewer, form_on, signed_in
 from tests.records import make_user
 from tests.reruns.fleet import make_runner, publish_claim
+from tests.reruns.unreferenced import CODE, publish_unreferenced
 
 
 @case("runs/<uuid:run_id>/reruns")
@@ -31,6 +33,14 @@ def withdraw_a_rerun_request(browser):
     rerun = request_rerun(run=publish_claim(), user=signed_in(browser))
     form = form_on(browser, rerun.run.get_absolute_url(), "/withdraw")
     return Case(form, "Request a rerun", fewer(Rerun.objects.open()))
+
+
+@case("runs/<uuid:run_id>/supply")
+def supply_a_missing_file(browser):
+    signed_in(browser)
+    run = publish_unreferenced(holds_source=False)
+    form = form_on(browser, f"/runs/{run.pk}/supply", file=CODE.encode())
+    return Case(form, "Get the code", Artifact.objects.count)
 
 
 @case("admin/reruns/runner/add/")
