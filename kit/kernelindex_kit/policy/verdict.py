@@ -124,7 +124,7 @@ def judge(claim: Claim, measurement: Measurement, *, trusted: bool = False, vers
     if check["outcome"] == "failed" and (other_task := why_task_may_differ(claim)):
         judgement = Judgement(Outcome.INCONCLUSIVE, f"{other_task} {check['reason']}")
     elif check["outcome"] == "failed":
-        judgement = Judgement(Outcome.INCORRECT, check["reason"])
+        judgement = Judgement(Outcome.INCORRECT, check["reason"] + _remark_on_reference(claim))
     elif measured_ns is None:
         judgement = Judgement(Outcome.INCONCLUSIVE, f"The check proved nothing. {check['reason']}".strip())
     else:
@@ -136,6 +136,12 @@ def judge(claim: Claim, measurement: Measurement, *, trusted: bool = False, vers
     if other_hardware:
         return _on_other_hardware(judgement, f"{other_hardware} {check['reason']}".strip())
     return judgement
+
+
+def _remark_on_reference(claim: Claim) -> str:
+    if "reference" not in claim.attached:
+        return ""
+    return " The claim names no reference. The index attached this one, which may have changed since the claim."
 
 
 def _claimed_time_under(version: int, claim: Claim) -> tuple[str, float] | None:

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.policy.verdict import differences, judge
+from kernelindex_kit.records.bundle import reference_digest
 from tests.reruns.fleet import claiming, make_claim, make_measurement
 
 CLAIM = make_claim(5_000_000)
@@ -30,6 +33,12 @@ def test_a_miss_is_inconclusive_when_the_host_set_the_time(ns, busy, outcome):
 def test_a_failed_check_is_incorrect_and_an_empty_one_is_inconclusive():
     assert verdict(check="failed").outcome == "incorrect"
     assert verdict(check="unproven").outcome == "inconclusive"
+
+
+def test_a_wrong_output_says_when_its_reference_is_one_that_the_index_attached():
+    attached = replace(CLAIM, attached={"reference": reference_digest(CLAIM.operation.spec)})
+    assert "may have changed since the claim" in verdict(claim=attached, check="failed").reason
+    assert verdict(check="failed").reason == "The output differs."
 
 
 def test_a_matching_time_does_not_make_up_for_an_empty_check():
