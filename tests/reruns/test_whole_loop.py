@@ -70,9 +70,9 @@ def test_an_honest_claim_becomes_verified_and_one_three_times_too_fast_does_not(
     assert (level(honest), level(boast)) == ("reproducible", "reproducible")
 
     assert (rerun(honest)["outcome"], level(honest)) == ("reproduced", "verified"), verdict(honest)["reason"]
-    # On a crowded machine the kernel is off the CPU for over a fifth of its time, which makes a miss inconclusive.
-    assert rerun(boast)["outcome"] in ("slower", "inconclusive")
-    assert "Measured " in verdict(boast)["reason"]
+    # On a crowded machine the kernel is off the CPU for over a fifth of its time, which can excuse a miss.
+    assert rerun(boast)["outcome"] in ("slower", "inconclusive", "unconfirmed")
+    assert "against a claim of" in verdict(boast)["reason"]
     assert level(boast) == "reproducible"
 
     (tmp_path / "result.json").write_bytes(loopback.get(verdict(honest)["signedResultUrl"]).content)

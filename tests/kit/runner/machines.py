@@ -11,7 +11,7 @@ from kernelindex_kit.records.signatures import public_key_of
 from kernelindex_kit.runner.keys import load_key, make_key
 from reruns.models import Rerun
 from reruns.runners import register_runner
-from tests.reruns.fleet import publish_claim
+from tests.reruns.fleet import make_protocol, publish_claim
 from tests.servers import ROOT, stop, wait_for
 
 RUNNER = [sys.executable, "-m", "kernelindex_kit.runner"]
@@ -27,8 +27,8 @@ def cpu_class():
     return card_of(cpu_environment()["hardware"]).slug
 
 
-def publish_cpu_claim(*args, **kwargs):
-    return publish_claim(*args, environment=cpu_environment(), **kwargs)
+def publish_cpu_claim(*args, timer="wall_clock", **kwargs):
+    return publish_claim(*args, environment=cpu_environment(), protocol=make_protocol(timer), **kwargs)
 
 
 def register_cpu(key_file, operator="one"):

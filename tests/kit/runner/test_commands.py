@@ -89,13 +89,16 @@ def test_a_result_posted_after_a_cancel_is_refused(live_server, admin):
 @pytest.mark.harness
 @pytest.mark.one_setup
 def test_reproduce_asks_measures_and_attests_without_changing_the_level(live_server, client, user):
-    run, token = publish_cpu_claim(), create_token(user=user, name="cli", scopes=["attest"])
+    run = publish_cpu_claim(timer="wall_clock_warm_cache")
+    token = create_token(user=user, name="cli", scopes=["attest"])
     url = f"{live_server.url}{run.get_absolute_url()}#reruns"
     declined = runner_command("reproduce", url, "--show-code", input="n\n")
     assert (declined.returncode, "Verdict" in declined.stdout) == (1, False)
     assert all(words in declined.stdout for words in ("KernelIndex examples", "perf_counter"))
     done = runner_command("reproduce", url, input="y\ny\n", KERNELINDEX_TOKEN=token)
     assert "Posted: " in done.stdout, done.stdout + done.stderr
+    for words in ("a warm cache, as the claim was", "By the judge's clock: no more than", "× the reference"):
+        assert words in done.stdout
     attestation = run.notes.get()
     assert (len(attestation.samples_ns), attestation.environment["hardware"]["count"]) == (100, 1)
     assert fresh(run).standing.level.label == "Reproducible"
