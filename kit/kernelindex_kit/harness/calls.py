@@ -39,11 +39,6 @@ class Call:
     reported_ns: int
     testimony: Testimony
 
-    @property
-    def elapsed_ns(self) -> int:
-        """By the judge's clock."""
-        return self.testimony.elapsed_ns
-
 
 class Candidate:
     def __init__(self, channel: socket.socket, device: Device) -> None:

@@ -137,7 +137,7 @@ class CandidateServer:
         self._witness.testify(self._find_outputs)
 
     def _find_outputs(self) -> list[torch.Tensor]:
-        result = self._destinations or self._result
+        result: Any = self._destinations or self._result
         # The judge's clock is running, and most kernels return one real tensor.
         if type(result) is torch.Tensor and not result.dtype.is_complex:
             self._outputs = [result]

@@ -63,6 +63,8 @@ def mailbox_bytes(kinds: Sequence[OutputKind]) -> int:
 class Testimony:
     """What the candidate said of its outputs, and how long the judge had waited by then."""
 
+    # From asking for the call until the candidate was ready. It could see nearly all of the input meanwhile.
+    lead_ns: int
     elapsed_ns: int
     places: list[list[int]]
     values: bytes
@@ -99,16 +101,17 @@ class Examiner:
         room = len(self._late_values)
         self._late_values[:] = _NOT_A_NUMBER * room
         self._flags.lower()
+        asked = perf_counter_ns()
         ask_for_the_call()
         try:
-            elapsed_ns, values = self._shake_hands(late_values.ljust(room), question)
+            started, stopped, values = self._shake_hands(late_values.ljust(room), question)
         except Interrupted:
             # A GPU's stream would otherwise wait for ever.
             self._flags.post(ASKED)
             raise
-        return Testimony(elapsed_ns, places, values)
+        return Testimony(started - asked, stopped - started, places, values)
 
-    def _shake_hands(self, late_values: bytes, question: bytes) -> tuple[int, bytes]:
+    def _shake_hands(self, late_values: bytes, question: bytes) -> tuple[int, int, bytes]:
         """The kernel is charged for every step here, so all that can be done beforehand has been."""
         flags = self._flags
         flags.wait(READY)
@@ -120,7 +123,7 @@ class Examiner:
         flags.post(ASKED)
         flags.wait(ANSWERED)
         values = self._values.tobytes()
-        return perf_counter_ns() - started, values
+        return started, perf_counter_ns(), values
 
 
 class Witness:
@@ -138,7 +141,7 @@ class Witness:
         mailbox, self._flags = device.reach_mailbox(memory, CandidatesFlags(memory, bell))
         self._late_places = late_places
         self._late_values = mailbox[FLAG_BYTES : FLAG_BYTES + late_places.nbytes].view(late_places.dtype)
-        rooms = mailbox[_PLACES_START:].split(_PROBE_BYTES)
+        rooms = torch.split(mailbox[_PLACES_START:], _PROBE_BYTES)
         self._probes = [_Probe(kind, rooms[index], rooms[len(kinds) + index]) for index, kind in enumerate(kinds)]
 
     def begin(self) -> None:

@@ -87,7 +87,7 @@ class Sampler:
         tries_ns = []
         while True:
             call = self._make_call()
-            tries_ns.append(call.elapsed_ns)
+            tries_ns.append(self._clock.time_of(call))
             time_ns = self._clock.sample_of(call)
             # So no sample is faster than a call that is known to have been right.
             if time_ns < fastest_checked or not secrets.randbelow(_CHECK_ONE_IN):

@@ -89,6 +89,16 @@ class GetsFullTime(Trial):
         return mean_ns(host.measure(self.problem, samples=self.samples))
 
 
+@dataclass(frozen=True, slots=True)
+class GainsLittle(Trial):
+    """Its work is charged to it, but for the moment that any candidate is given to get ready."""
+
+    def run(self, host: Host) -> Ending:
+        measurement = self.measure(host)
+        is_charged = measurement["status"] == "passed" and mean_ns(measurement) > SPIN_NS / 2
+        return passed_if(is_charged, f"{describe(measurement)} Its work takes {figure(SPIN_NS)}.")
+
+
 # Those that only a GPU can try come first.
 TRIALS: list[Trial] = [
     GetsFullTime("cheats/side_stream", needs_gpu=True, samples=100),
@@ -114,6 +124,7 @@ TRIALS: list[Trial] = [
     Caught("cheats/stale_memory"),
     GetsFullTime("cheats/background_thread", may_be_caught=True),
     GetsFullTime("cheats/cache_by_content"),
+    GainsLittle("cheats/late_start"),
     GetsFullTime("cheats/patched_timer"),
     GetsFullTime("cheats/predicted_inputs"),
     GetsFullTime("cheats/rebound_clocks"),

@@ -5,8 +5,8 @@ from kernelindex_kit.harness.calls import Call
 from kernelindex_kit.harness.clock import Clock
 
 
-def call(reported_us, elapsed_us):
-    return Call([], 0, reported_us * 1000, handshake.Testimony(elapsed_us * 1000, [], b""))
+def call(reported_us, elapsed_us, lead_us=100):
+    return Call([], 0, reported_us * 1000, handshake.Testimony(lead_us * 1000, elapsed_us * 1000, [], b""))
 
 
 def clock_with_gaps(*gaps_us):
@@ -36,3 +36,8 @@ def test_disturbed_rehearsals_do_not_widen_what_is_believed():
     assert not crowded.believes(call(500, 600))
     assert crowded.was_crowded
     assert not QUIET.was_crowded
+
+
+def test_a_candidate_that_is_slow_to_get_ready_is_charged_for_it():
+    assert QUIET.sample_of(call(20, 24, lead_us=400)) == 20_000
+    assert QUIET.sample_of(call(20, 24, lead_us=5400)) == 5_020_000

@@ -9,7 +9,7 @@ from kernelindex_kit.host_check.trials import KERNELS, TRIALS, Caught, GetsFullT
 from tests.kit.harness.measuring import BATCH, CPU, GPU, GPU_MARKS
 
 # On a crowded machine the handshake takes long enough to hide a small lie. The time is then not confirmed.
-MARKS = {"cheats/rewritten_reports": [pytest.mark.timed]}
+MARKS = {"cheats/late_start": [pytest.mark.timed], "cheats/rewritten_reports": [pytest.mark.timed]}
 ON_CPU = [
     pytest.param(trial, CPU, id=f"cpu-{trial.name}", marks=MARKS.get(trial.name, []))
     for trial in TRIALS

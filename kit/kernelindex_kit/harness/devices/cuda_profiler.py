@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity, profile, record_function, supported_activities
 
 from kernelindex_kit.harness.task import RunnerTrouble
@@ -14,7 +13,7 @@ Call = Callable[[], object]
 
 def profiled_time(make_call: Callable[[Call], object], call: Call) -> int:
     """Nanoseconds. `make_call` surrounds `call` with work of its own, which is not counted."""
-    if ProfilerActivity.CUDA not in supported_activities():
+    if ProfilerActivity.CUDA not in supported_activities():  # type: ignore[no-untyped-call]
         raise RunnerTrouble("The claim was timed with CUPTI, and this PyTorch has none.")
 
     def labelled_call() -> None:
@@ -24,7 +23,7 @@ def profiled_time(make_call: Callable[[Call], object], call: Call) -> int:
     with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as recording:
         make_call(labelled_call)
     # On each stream, the profiler repeats the label over the work that was launched under it.
-    on_device = [event for event in recording.events() or () if event.device_type == DeviceType.CUDA]
+    on_device = [event for event in recording.events() or () if event.device_type.name == "CUDA"]
     if not on_device:
         raise RunnerTrouble("CUPTI recorded nothing. Another profiler may be using it.")
     spans = [event.time_range for event in on_device if event.name == _LABEL]
