@@ -1,4 +1,7 @@
-"""How many times faster a kernel is than the reference that was timed beside it."""
+"""How many times faster a kernel is than the reference that was timed beside it.
+
+`audit` derives published figures again from stored samples, so the same samples must always give the same ones.
+"""
 
 import random
 from collections.abc import Sequence
