@@ -50,7 +50,7 @@ class _AddingAdmin[M: Runner | Invitation](DecisionAdmin[M]):
     """A screen on which adding is a decision too."""
 
     add_form: type[OperatorForm]
-    add_form_template: str
+    add_template: str
     add_title: str
     # Carries out a valid form, given its fields by keyword, and answers it.
     add: Callable[..., HttpResponse]
@@ -72,12 +72,12 @@ class _AddingAdmin[M: Runner | Invitation](DecisionAdmin[M]):
 
     def add_page(self, request: HttpRequest, **shown: object) -> HttpResponse:
         context = {**self.admin_site.each_context(request), "opts": self.opts, "title": self.add_title, **shown}
-        return TemplateResponse(request, self.add_form_template, context)
+        return TemplateResponse(request, self.add_template, context)
 
 
 class RunnerAdmin(_AddingAdmin[Runner]):
     add_form = RegistrationForm
-    add_form_template = "reruns/admin_register.html"
+    add_template = "reruns/admin_register.html"
     add_title = "Register a runner"
     list_display = ("name", "operator", "hardware", "status", "seen_at")
     fields = (
@@ -139,7 +139,7 @@ class RunnerAdmin(_AddingAdmin[Runner]):
 
 class InvitationAdmin(_AddingAdmin[Invitation]):
     add_form = InvitationForm
-    add_form_template = "reruns/admin_invite.html"
+    add_template = "reruns/admin_invite.html"
     add_title = "Invite a runner"
     list_display = ("operator", "status", "runner", "created_at", "expires_at")
     list_select_related = ("runner",)
