@@ -11,6 +11,8 @@ from runs.models import Run
 
 # A sync or a member can lift these, by bringing the code.
 LACK_OF_CODE = frozenset({ObstacleKind.CODE_NOT_HELD, ObstacleKind.REFERENCE, ObstacleKind.SOLUTION})
+# A record that names no code says nothing of these either, and they would only repeat that.
+_OF_THE_CODE = (ObstacleKind.LANGUAGE, ObstacleKind.INTERFACE)
 _KINDS_IF_NOT_HELD = {"source": ObstacleKind.CODE_NOT_HELD, "reference": ObstacleKind.REFERENCE}
 # The harness drives NVIDIA's cards and CPUs. A card of an unknown vendor may be either.
 _UNDRIVEN_VENDORS = {"amd": "AMD", "intel": "Intel"}
@@ -30,6 +32,8 @@ def obstacles_to_measuring(run: Run, files: list[NeededFile]) -> list[Obstacle]:
     obstacles += _files_not_held(files)
     operation, workload = group.operation.manifest.spec, group.workload.manifest.spec
     obstacles += obstacles_to_running(operation, workload, run.implementation.manifest.spec, attached_digests(files))
+    if not run.implementation.source_digest:
+        return [obstacle for obstacle in obstacles if obstacle.kind not in _OF_THE_CODE]
     return obstacles
 
 

@@ -37,7 +37,12 @@ class Counts:
     @property
     def with_code(self) -> int:
         """Those that could be rerun if the index held every source file and reference."""
-        return sum(runs for kinds, runs in self.by_obstacles.items() if kinds <= LACK_OF_CODE)
+        return self._with_at_most(LACK_OF_CODE)
+
+    @property
+    def with_code_and_inputs(self) -> int:
+        """If it also held every recorded input, however large."""
+        return self._with_at_most(LACK_OF_CODE | {ObstacleKind.INPUTS})
 
     @property
     def blocked(self) -> list[Blocked]:
@@ -47,6 +52,9 @@ class Counts:
     @property
     def blocked_even_with_code(self) -> list[Blocked]:
         return self._blocked(leaving_out=LACK_OF_CODE)
+
+    def _with_at_most(self, obstacles: frozenset[ObstacleKind]) -> int:
+        return sum(runs for kinds, runs in self.by_obstacles.items() if kinds <= obstacles)
 
     def _blocked(self, *, leaving_out: frozenset[ObstacleKind]) -> list[Blocked]:
         by_kind: Counter[ObstacleKind] = Counter()

@@ -21,6 +21,8 @@ class Command(BaseCommand):
         if total.blocked_even_with_code:
             self.stdout.write("What blocks the rest even then, with a run counted under each of its obstacles:")
             self._list(total.blocked_even_with_code)
+        if total.with_code_and_inputs > total.with_code:
+            self.stdout.write(f"With every recorded input too, {total.with_code_and_inputs:,} could be rerun.")
 
     def _list(self, blocked: list[Blocked]) -> None:
         for label, runs in blocked:
