@@ -41,6 +41,7 @@ CONTENTS = {
         "community",
         "accounts",
         "reruns",
+        "code",
         "harness",
         "solutions",
         "gpu-mode",

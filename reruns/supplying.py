@@ -81,7 +81,4 @@ def _texts_in(text: str) -> Iterator[str]:
 def _why_unfit(given: str, named: list[NeededFile]) -> str:
     lacking = [file for file in named if file.state == "not held"] or named
     wanted = " and ".join(f"{file.digest} as its {file.noun}" for file in lacking)
-    return (
-        f"That file's digest is {text_digest(given)}, and the run names {wanted}."
-        " Other line endings or a byte order mark would not account for the difference."
-    )
+    return f"That is another file. Its digest is {text_digest(given)}, and the run names {wanted}."

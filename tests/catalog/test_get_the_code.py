@@ -40,7 +40,7 @@ def test_the_page_leads_with_the_code_and_says_where_each_file_came_from(client,
     page = client.get(fetched.get_absolute_url()).text
     assert page.index("Get the code") < page.index("Primary measurement")
     section = page[page.index('id="source"') : page.index('id="reruns"')]
-    for words in (LICENSE, "train AI models", 'href="https://example.org/spin.py"', "names no digest for this file"):
+    for words in (LICENSE, "train AI models", 'href="https://example.org/spin.py"', "names no digest for it"):
         assert words in section
     assert "train AI models" in client.get(fetched.implementation.get_absolute_url()).text
 

@@ -99,7 +99,7 @@ def test_the_pages_show_the_counts_once_they_are_taken(client, contest):
     survey()
     page = client.get("/reruns").text
     assert "still being brought up to date" not in page
-    for words in ("2 of 3 runs", "names no code 1", record.get_absolute_url(), "4.00×"):
+    for words in ("2 of 3 runs", "names no code (1)", record.get_absolute_url(), "4.00×"):
         assert words in page
     own_page = client.get(f"/reruns/sources/examples/{HARDWARE}").text
     assert "2 of 2 runs" in own_page

@@ -9,7 +9,7 @@ _CONDITIONS = {
     _APACHE: "Keep this notice with every copy. The licence is at https://www.apache.org/licenses/LICENSE-2.0.",
     _RECIPROCITY: (
         "Keep this notice with every copy. The licence restricts using this code to train AI models."
-        " It is at https://github.com/gpu-mode/reference-kernels/blob/main/LICENSE."
+        " Its text is at https://github.com/gpu-mode/reference-kernels/blob/main/LICENSE."
     ),
 }
 # GPU MODE's tasks have its data set's licence, which asks for another credit.
@@ -18,7 +18,7 @@ GPU_MODE_TASKS = KnownSource("GPU MODE tasks", license=_RECIPROCITY, attribution
 
 def provenance_under(terms: KnownSource, url: str) -> Provenance:
     """For a file that was published at `url` on these terms."""
-    credit = f"From {terms.attribution}." if terms.attribution else ""
+    credit = f"Credit: {terms.attribution}." if terms.attribution else ""
     notice = f"{credit} {_CONDITIONS.get(terms.license, '')}".strip()
     return {"url": url[:2000], "license": terms.license, "notice": notice[:2000]}
 
