@@ -10,6 +10,7 @@ from kernelindex_kit.records.entries import AttachedEntry
 from kernelindex_kit.records.errors import RecordError
 from runs.models import Artifact, AttachedFile, Implementation, Operation, Run, Workload
 from runs.publishing.entries import absent, missing
+from runs.publishing.rows import Row
 
 MODELS_BY_ROLE: dict[str, type[models.Model]] = {
     "reference": Operation,
@@ -50,7 +51,7 @@ def write_attached_files(entries: list[AttachedEntry]) -> set[str]:
     held = set(stored.values_list("manifest_digest", "role", "artifact"))
     served = set(stored.filter(in_use=True).values_list("manifest_digest", "role"))
 
-    new_rows = []
+    new_rows: list[Row] = []
     for entry in entries:
         place = (entry.manifest_digest, entry.role)
         if entry.manifest_digest in passed_over or (*place, entry.digest) in held:
