@@ -175,7 +175,7 @@ def test_a_rerun_whose_code_is_gone_cannot_be_approved(submitted, user, admin):
     rerun = request_rerun(run=submitted, user=user)
     source = Artifact.objects.get(pk=submitted.implementation.source_digest)
     take_down_artifact(artifact=source, actor=admin, reason="Asked")
-    with pytest.raises(Refusal, match="does not hold"):
+    with pytest.raises(Refusal, match="taken down"):
         approve_rerun(rerun=Rerun.objects.get(pk=rerun.pk), actor=admin, reason="Fine")
 
 
