@@ -9,4 +9,4 @@ from granian.server.mp import WorkerProcess
 import_module("kernelindex.gateway")
 # Granian has no option for this. By itself it starts each worker in a new interpreter, at 100 MB apiece.
 WorkerProcess._spawn_method = "fork"
-entrypoint()
+entrypoint()  # type: ignore[no-untyped-call]
