@@ -105,7 +105,7 @@ def test_a_report_shows_its_run_the_other_reports_and_what_was_measured(staff_cl
     earlier, report = reported(run, other), reported(run, user)
     post_attestation(run=run, author=other, type="could_not_reproduce", body="Slow", measured_ns=24_000)
     page = staff_client.get(f"/admin/attestations/report/{report.pk}/change/").text
-    for words in ("8.00 µs", "24.0 µs (3.00× the claim)", earlier.reference, "does not hold this implementation"):
+    for words in ("8.00 µs", "24.0 µs (3.00× the claim)", earlier.reference, "names no source code"):
         assert words in page
     assert "Ask for a rerun" not in page
 

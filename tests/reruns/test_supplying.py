@@ -56,6 +56,7 @@ def test_the_run_page_leads_a_member_to_supply_the_file_and_then_offers_it(clien
     [
         (CODE, "\ufeff" + CODE.replace("\n", "\r\n")),
         (CODE, CODE.rstrip()),
+        (CODE, CODE + "\n\n"),
         (CODE.rstrip(), CODE),
         ("\ufeff" + CODE.replace("\n", "\r\n"), CODE),
         ("a\r\nb\n", "\ufeffa\r\nb\n"),

@@ -16,13 +16,14 @@ def forms_with_digests(text: str, digests: Container[str]) -> dict[str, str]:
 
 
 def _saved_forms(text: str) -> Iterator[str]:
-    """The text as it is, and then with each choice of byte order mark, line ending and last newline."""
+    """The text as it is, and then with each choice of byte order mark, line ending and closing newlines."""
     yield text
     unmarked = text.removeprefix(_BYTE_ORDER_MARK)
     # This is the only form that keeps line endings which are mixed.
     yield unmarked
-    plain = unmarked.replace("\r\n", "\n")
-    for ended in (plain, plain.removesuffix("\n"), plain + "\n"):
+    plain = unmarked.replace("\r\n", "\n").replace("\r", "\n")
+    bare = plain.rstrip("\n")
+    for ended in (plain, plain.removesuffix("\n"), plain + "\n", bare, bare + "\n"):
         for lines in (ended, ended.replace("\n", "\r\n")):
             yield lines
             yield _BYTE_ORDER_MARK + lines

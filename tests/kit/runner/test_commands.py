@@ -123,7 +123,7 @@ def test_bad_input_gets_its_cause_and_no_traceback(live_server, tmp_path, capsys
         (["run-job", "job", "--key", tmp_path / "open.key"], "chmod 600"),
         (["work", "--index", live_server.url, "--broker", "amqp://"], "Name the index's broker"),
         (["reproduce", "runs/1"], "is not the address of a run"),
-        (["reproduce", live_server.url + make_run().get_absolute_url()], "does not hold this implementation's source"),
+        (["reproduce", live_server.url + make_run().get_absolute_url()], "names no source code"),
     ]:
         assert cli.main(list(map(str, arguments))) == 2
         assert cause in capsys.readouterr().err
