@@ -40,7 +40,7 @@ def code_archive(request: HttpRequest, reference: str) -> HttpResponse:
 def _texts_by_path(run: Run, needed: list[NeededFile]) -> dict[str, str]:
     held = Artifact.objects.held().in_bulk([file.digest for file in needed])
     texts = {}
-    notices = [f"{run.title}\n{run.permalink}\n"]
+    notices = [f"The code of {run.permalink}\n"]
     for file in needed:
         if file.digest not in held:
             continue

@@ -82,7 +82,7 @@ def crawl(clients, addresses):
     while queue:
         address = queue.popleft()
         response = _first_reply(clients, address)
-        if response is None or response.streaming:
+        if response is None or response.streaming or response["Content-Type"] == "application/zip":
             continue
         yield address, response
         for link in _links(address, response):
