@@ -13,9 +13,10 @@ import orjson
 import torch
 
 from kernelindex_kit.harness.devices import Device
+from kernelindex_kit.harness.examiner import Examiner, Testimony
 from kernelindex_kit.harness.findings import Finding, failed, unproven
 from kernelindex_kit.harness.flags import Interrupted
-from kernelindex_kit.harness.handshake import Examiner, OutputKind, Testimony, mailbox_bytes
+from kernelindex_kit.harness.handshake import OutputKind, mailbox_bytes
 from kernelindex_kit.harness.linux import memory_file
 from kernelindex_kit.harness.messages import LONGEST_MESSAGE
 from kernelindex_kit.harness.references import blaming_the_reference

@@ -1,12 +1,13 @@
 """The candidate's process: it runs the measured code and answers the judge, who believes none of it unchecked."""
 
+import mmap
 import os
 import socket
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from time import perf_counter
 from typing import Any
 
@@ -17,16 +18,18 @@ from kernelindex_kit.harness.devices import open_device
 from kernelindex_kit.harness.findings import is_trouble, summary
 from kernelindex_kit.harness.gpumode.loading import load_submission
 from kernelindex_kit.harness.gpumode.packing import unpack
-from kernelindex_kit.harness.handshake import OutputKind, Witness, blank_output
+from kernelindex_kit.harness.handshake import OutputKind, empty_output, mailbox_bytes
 from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.loading import adopt_weights, build_model, load_kernel, load_reference, seed_everything
 from kernelindex_kit.harness.messages import LONGEST_MESSAGE
 from kernelindex_kit.harness.signature import Signature
+from kernelindex_kit.harness.swift_witness import SwiftWitness, can_be_swift
 from kernelindex_kit.harness.tensors import Layout, Shared, bytes_of, dtype_name, flatten
+from kernelindex_kit.harness.witness import Witness
 from kernelindex_kit.policy.runnable import COMPILE_OPTIONS, DESTINATION_PASSING
 
-# A real call is long enough for a judge that sleeps to fall asleep.
-_REHEARSAL_SECONDS = 0.001
+# A handshake costs more after a longer call, but the margin grows faster.
+_REHEARSAL_SECONDS = 0.0001
 _MOST_DESCRIPTORS = 2
 _PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
 
@@ -55,12 +58,16 @@ class CandidateServer:
         self._kinds = kinds
         self._bell = socket.socket(fileno=bell)
         late_places = self._shared.late_places
-        self._witness = Witness(self._device, descriptor, kinds, self._bell if rings else None, late_places)
+        memory = mmap.mmap(descriptor, mailbox_bytes(kinds))
         os.close(descriptor)
+        self._witness = Witness(self._device, memory, kinds, self._bell if rings else None, late_places)
+        is_swift = not rings and can_be_swift(kinds, late_places)
+        self._swift_witness = SwiftWitness(memory, kinds[0], late_places) if is_swift else None
 
     def rehearse(self) -> None:
         """Stand in for the measured code, before any of it is loaded."""
-        outputs = [blank_output(kind, self._device.torch_device) for kind in self._kinds]
+        device = self._device.torch_device
+        outputs = [empty_output(kind, device) for kind in self._kinds]
 
         def stand_in(*_: object) -> Any:
             deadline = perf_counter() + _REHEARSAL_SECONDS
@@ -114,8 +121,14 @@ class CandidateServer:
         self._device.synchronize()
 
     def time(self) -> int:
-        self._witness.warm_up()
-        return self._device.time(self._witness.begin, self._call, self._testify)
+        if not self._swift_witness:
+            return self._device.time(self._witness.begin, self._call, self._testify)
+        call = partial(self._kernel, *self._arguments, *self._destinations)
+        destination = self._destinations[0] if self._destinations else None
+        self._device.wake()
+        time_ns, self._result = self._swift_witness.time(call, destination, self._testify_of)
+        self._find_outputs()
+        return time_ns
 
     def busy_time(self, usual_ns: int) -> int:
         return self._device.busy_time(self._witness.begin, self._call, self._testify, usual_ns)
@@ -136,12 +149,12 @@ class CandidateServer:
     def _testify(self) -> None:
         self._witness.testify(self._find_outputs)
 
+    def _testify_of(self, result: Any) -> None:
+        self._result = result
+        self._testify()
+
     def _find_outputs(self) -> list[torch.Tensor]:
         result: Any = self._destinations or self._result
-        # The judge's clock is running, and most kernels return one real tensor.
-        if type(result) is torch.Tensor and not result.dtype.is_complex:
-            self._outputs = [result]
-            return self._outputs
         self._outputs = flatten(self._signature.in_order(result) if self._signature else result)
         for output in self._outputs:
             if type(output) not in _PLAIN_TENSORS:

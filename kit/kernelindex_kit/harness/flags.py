@@ -16,10 +16,14 @@ FLAG_BYTES = 256
 READY, FINISHED, ANSWERED = 1, 2, 3
 STARTED, ASKED = 1, 2
 
-_LOOKS = range(2000)
+_LOOKS = range(20_000)
 _SPIN_SECONDS = 0.02
 _NAP_SHARE = 0.005
 _RINGS_HEARD_AT_ONCE = 4096
+
+
+def words_of(memory: mmap.mmap) -> memoryview:
+    return memoryview(memory)[:FLAG_BYTES].cast("I")
 
 
 class Interrupted(Exception):
@@ -50,7 +54,7 @@ class CandidatesFlags:
     """With a `bell`, each side sleeps until the other rings it. That is slower, but takes no core from the kernel."""
 
     def __init__(self, memory: mmap.mmap, bell: socket.socket | None) -> None:
-        self._words = memoryview(memory)[:FLAG_BYTES].cast("I")
+        self._words = words_of(memory)
         self._bell = bell
         self._barrier = _MemoryBarrier()
 
@@ -69,7 +73,7 @@ class CandidatesFlags:
 
 class JudgesFlags:
     def __init__(self, memory: mmap.mmap, bell: socket.socket | None, channel: socket.socket) -> None:
-        self._words = memoryview(memory)[:FLAG_BYTES].cast("I")
+        self._words = words_of(memory)
         self._bell = bell
         self._barrier = _MemoryBarrier()
         self._channel = channel

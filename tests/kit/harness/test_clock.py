@@ -1,12 +1,12 @@
 import pytest
 
-from kernelindex_kit.harness import handshake
+from kernelindex_kit.harness import examiner
 from kernelindex_kit.harness.calls import Call
 from kernelindex_kit.harness.clock import Clock
 
 
 def call(reported_us, elapsed_us, lead_us=100):
-    return Call([], 0, reported_us * 1000, handshake.Testimony(lead_us * 1000, elapsed_us * 1000, [], b""))
+    return Call([], 0, reported_us * 1000, examiner.Testimony(lead_us * 1000, elapsed_us * 1000, [], b""))
 
 
 def clock_with_gaps(*gaps_us):

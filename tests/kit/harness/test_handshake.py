@@ -1,5 +1,6 @@
 """Both sides of the handshake in one process, the candidate's on a thread."""
 
+import mmap
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -9,22 +10,26 @@ import pytest
 import torch
 
 from kernelindex_kit.harness.devices import Cpu
+from kernelindex_kit.harness.examiner import Examiner
 from kernelindex_kit.harness.flags import Interrupted
-from kernelindex_kit.harness.handshake import Examiner, Witness, kind_of, mailbox_bytes
+from kernelindex_kit.harness.handshake import kind_of, mailbox_bytes
 from kernelindex_kit.harness.linux import memory_file
+from kernelindex_kit.harness.swift_witness import SwiftWitness
+from kernelindex_kit.harness.witness import Witness
 
 OUTPUTS = {
     "contiguous": lambda: torch.randn(300, 70),
     "transposed": lambda: torch.randn(300, 70).T,
     "sliced": lambda: torch.randn(300, 70)[:, -1],
     "one number": lambda: torch.randn(()),
+    "few numbers": lambda: torch.randn(31, dtype=torch.float64),
     "bf16": lambda: torch.randn(5000).bfloat16(),
     "fp8": lambda: torch.randn(5000).to(torch.float8_e4m3fn),
     "booleans": lambda: torch.rand(5000) < 0.5,
 }
 
 
-def examined(outputs, *, like=None, rings=True, candidate=None):
+def examined(outputs, *, like=None, rings=True, swift=False, candidate=None):
     """The judge's testimony, and the late places as the candidate's call saw them."""
     kinds = [kind_of(output) for output in like or outputs]
     late_places = torch.zeros(3, dtype=torch.uint8)
@@ -33,17 +38,20 @@ def examined(outputs, *, like=None, rings=True, candidate=None):
         descriptor = memory_file(mailbox_bytes(kinds))
         stack.callback(os.close, descriptor)
         examiner = Examiner(descriptor, kinds, bell if rings else None, channel)
-        witness = Witness(Cpu("warm"), descriptor, kinds, their_bell if rings else None, late_places)
+        memory = mmap.mmap(descriptor, mailbox_bytes(kinds))
+        witness = Witness(Cpu("warm"), memory, kinds, their_bell if rings else None, late_places)
 
-        def honest(witness, channel):
-            witness.warm_up()
-            assert late_places.tolist() == [255] * 3
-            witness.begin()
-            witness.testify(lambda: outputs)
+        def honest(witness):
+            if swift:
+                swift_witness = SwiftWitness(memory, kinds[0], late_places)
+                swift_witness.time(lambda: outputs[0], None, lambda result: witness.testify(lambda: [result]))
+            else:
+                witness.begin()
+                witness.testify(lambda: outputs)
 
         def take_part():
             with their_channel:
-                (candidate or honest)(witness, their_channel)
+                (candidate or honest)(witness)
 
         thread = stack.enter_context(ThreadPoolExecutor())
         return examiner.examine(b"abc", lambda: thread.submit(take_part)), bytes(late_places)
@@ -55,6 +63,15 @@ def test_a_testimony_fits_the_outputs_that_it_was_given_for_and_no_others(kind):
     testimony, _ = examined(outputs)
     assert testimony.fits([output.contiguous() for output in outputs])
     assert not testimony.fits([torch.empty(0), OUTPUTS[kind]()])
+
+
+@pytest.mark.parametrize("kind", OUTPUTS)
+def test_the_swift_witness_gives_the_same_testimony(kind):
+    output = OUTPUTS[kind]()
+    testimony, late_values = examined([output], rings=False, swift=True)
+    assert late_values == b"abc"
+    assert testimony.fits([output.contiguous()])
+    assert not testimony.fits([OUTPUTS[kind]()])
 
 
 @pytest.mark.parametrize("rings", [True, False])
@@ -81,4 +98,4 @@ def test_any_tenth_of_an_output_that_changes_afterwards_is_noticed(tenth):
 @pytest.mark.parametrize("rings", [True, False])
 def test_the_judge_stops_waiting_for_a_candidate_that_has_ended(rings):
     with pytest.raises(Interrupted):
-        examined([torch.randn(4)], rings=rings, candidate=lambda witness, channel: witness.begin())
+        examined([torch.randn(4)], rings=rings, candidate=lambda witness: witness.begin())

@@ -61,9 +61,12 @@ class Cpu(Device):
     def spares_a_core(self) -> bool:
         return torch.get_num_threads() < len(os.sched_getaffinity(0))
 
-    def time(self, before: Call, call: Call, after: Call) -> int:
-        # PyTorch's threads fall asleep while the judge works, as they never do in a plain loop.
+    def wake(self) -> None:
+        """PyTorch's threads fall asleep while the judge works, as they never do in a plain loop."""
         self._alarm.fill_(1)
+
+    def time(self, before: Call, call: Call, after: Call) -> int:
+        self.wake()
         return _time_by(perf_counter_ns, before, call, after)
 
     def time_alone(self, call: Call) -> int:

@@ -50,6 +50,9 @@ class Device(ABC):
     def spares_a_core(self) -> bool:
         """Whether the judge can watch a flag without taking a core from the kernel."""
 
+    def wake(self) -> None:  # noqa: B027
+        """Get ready for a call that the candidate times without `time`. Only a CPU needs that."""
+
     @abstractmethod
     def time(self, before: Call, call: Call, after: Call) -> int:
         """Nanoseconds that `call` takes, in the candidate. The other two run right beside it, off the clock."""
