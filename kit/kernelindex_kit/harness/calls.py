@@ -6,12 +6,13 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import orjson
 import torch
 
+from kernelindex_kit.harness.crowding import has_spare_core, keeps_a_core
 from kernelindex_kit.harness.devices import Device
 from kernelindex_kit.harness.examiner import Examiner, Testimony
 from kernelindex_kit.harness.findings import Finding, failed, unproven
@@ -30,7 +31,8 @@ from kernelindex_kit.harness.tensors import (
     tensors_in,
 )
 
-_ANSWERS = {"time": int, "busy_time": int, "describe": list, "build": bool}
+_TRIES_FOR_A_CORE = 2
+_ANSWERS = {"time": int, "busy_time": int, "describe": list, "build": bool, "keeps_a_core": bool}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +50,6 @@ class Candidate:
         # Until measured code is loaded, whatever goes wrong in that process is this machine's fault.
         self._loaded = False
         self.calls_since_build = 0
-        # Whether the two sides sleep until they are rung, in place of watching each other's flags.
-        self._rings = not device.spares_a_core()
 
     def share(self, arguments: Sequence[Any], kinds: Sequence[OutputKind], unread: Sequence[int] = ()) -> None:
         self._layouts = [layout_of(tensor) for tensor in tensors_in(arguments)]
@@ -59,19 +59,10 @@ class Candidate:
         self._shared = Shared(self._device, self._layouts, descriptor, size, unread)
         self._ask("share", descriptor, layouts=self._layouts, size=size, unread=unread)
         os.close(descriptor)
-        self._kinds = kinds
-        self._open_mailbox()
+        self._open_mailbox(kinds)
 
     def rehearse(self) -> None:
         self._ask("rehearse")
-
-    def stop_spinning(self) -> bool:
-        """For a crowded processor, where each side would keep the other from a core. False if nothing changed."""
-        if self._rings or not self._device.can_ring:
-            return False
-        self._rings = True
-        self._open_mailbox()
-        return True
 
     def build(self, case: int, *, adopt: bool, training: bool) -> bool:
         """With `adopt` it takes the reference's weights, and answers False if it had to guess which is which."""
@@ -118,13 +109,32 @@ class Candidate:
         pairs = zip(places, self._shared.inputs, strict=True)
         return {place for place, shared in pairs if not torch.equal(bits(shared), bits(call.arguments[place]))}
 
-    def _open_mailbox(self) -> None:
-        descriptor = memory_file(mailbox_bytes(self._kinds))
+    def _open_mailbox(self, kinds: Sequence[OutputKind]) -> None:
+        descriptor = memory_file(mailbox_bytes(kinds))
         self._bell, their_bell = socket.socketpair()
-        self._examiner = Examiner(descriptor, self._kinds, self._bell if self._rings else None, self._channel)
-        self._ask("open_mailbox", descriptor, their_bell.fileno(), kinds=self._kinds, rings=self._rings)
+        self._examiner = Examiner(descriptor, kinds, self._bell if self._rings else None, self._channel)
+        self._ask("open_mailbox", descriptor, their_bell.fileno(), kinds=kinds, rings=self._rings)
         os.close(descriptor)
         their_bell.close()
+
+    @cached_property
+    def _rings(self) -> bool:
+        """Whether each side sleeps until it is rung. On a crowded CPU, spinning would keep the other from a core.
+
+        It is settled once, before any measured code is loaded.
+        """
+        if self._device.torch_device.type != "cpu":
+            # A GPU's stream cannot ring.
+            return False
+        if not has_spare_core():
+            return True
+        return not any(self._both_keep_a_core() for _ in range(_TRIES_FOR_A_CORE))
+
+    def _both_keep_a_core(self) -> bool:
+        nonce = secrets.token_hex(8)
+        self._send(nonce, "keeps_a_core", (), {})
+        judge_keeps_one = keeps_a_core()
+        return bool(self._receive(nonce, "keeps_a_core")) and judge_keeps_one
 
     def _examine(self, request: str, late_values: bytes, **arguments: Any) -> tuple[int, Testimony]:
         """The nanoseconds that the candidate reports for one call, and what the judge saw of it."""

@@ -14,6 +14,7 @@ from typing import Any
 import orjson
 import torch
 
+from kernelindex_kit.harness.crowding import keeps_a_core
 from kernelindex_kit.harness.devices import open_device
 from kernelindex_kit.harness.findings import is_trouble, summary
 from kernelindex_kit.harness.gpumode.loading import load_submission
@@ -53,6 +54,9 @@ class CandidateServer:
     def share(self, descriptor: int, layouts: list[Layout], size: int, unread: list[int]) -> None:
         self._shared = Shared(self._device, layouts, descriptor, size, unread)
         os.close(descriptor)
+
+    def keeps_a_core(self) -> bool:
+        return keeps_a_core()
 
     def open_mailbox(self, descriptor: int, bell: int, kinds: list[OutputKind], rings: bool) -> None:
         self._kinds = kinds

@@ -11,9 +11,6 @@ REHEARSALS = 9
 _UNDISTURBED_SHARE = 0.25
 _ROOM_FOR_OVERHEAD = 2
 _LEAD_JITTER_NS = 200_000
-# A handshake that takes this long has waited for a core.
-_CROWDED_NS = 200_000
-_MOST_CROWDED_REHEARSALS = 2
 
 
 class Clock:
@@ -26,7 +23,6 @@ class Clock:
             gaps_ns.append(call.testimony.elapsed_ns - call.reported_ns)
             leads_ns.append(call.testimony.lead_ns)
         self.overhead_ns = round(percentile(gaps_ns, _UNDISTURBED_SHARE))
-        self.was_crowded = sum(gap > _CROWDED_NS for gap in gaps_ns) > _MOST_CROWDED_REHEARSALS
         self._free_lead_ns = round(_ROOM_FOR_OVERHEAD * percentile(leads_ns, _UNDISTURBED_SHARE)) + _LEAD_JITTER_NS
 
     def time_of(self, call: Call) -> int:

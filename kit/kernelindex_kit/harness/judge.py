@@ -159,13 +159,8 @@ class Judge:
             # Inputs can fill a fifth of the device, and the rehearsals hold three copies of them.
             del arguments
             self._device.release()
-            self._clock = self._rehearsed_clock(reference)
-            if self._clock.was_crowded and self._candidate.stop_spinning():
-                self._clock = self._rehearsed_clock(reference)
+            self._clock = Clock(self._candidate.call(reference.draw()) for _ in range(REHEARSALS))
         return self._clock
-
-    def _rehearsed_clock(self, reference: Reference) -> Clock:
-        return Clock(self._candidate.call(reference.draw()) for _ in range(REHEARSALS))
 
     def _first_call(self, index: int, reference: Reference, *, training: bool = True) -> Checker:
         """A module is tried as it builds itself, since it may derive its weights; then with the reference's weights."""

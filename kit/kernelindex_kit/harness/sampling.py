@@ -1,11 +1,10 @@
 """The timed calls of one case: the kernel's, and the reference's in turn with them."""
 
-import math
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 from kernelindex_kit.harness.calls import Call
@@ -18,7 +17,9 @@ RETAKEN = "calls taken again"
 
 _CHECK_ONE_IN = 10
 _MOST_TRIES_PER_SAMPLE = 3
-_MOST_REFERENCE_SAMPLES = 25
+_USUAL_REFERENCE_SAMPLES = 25
+# When its mean is this far above its least, few of the reference's calls are undisturbed, and it needs more of them.
+_SCATTERED = 1.25
 _FEWEST_REFERENCE_SAMPLES = 5
 # A slow reference gets fewer samples, so that they take about this long in all.
 _REFERENCE_BUDGET_NS = 1e9
@@ -59,7 +60,7 @@ class Sampler:
         self._time_reference = time_reference
         self._taken = 0
         self._reference_ns: list[int] = []
-        self._next_reference_turn = 0
+        self._next_reference_turn = 0.0
 
     def sample(self) -> Times:
         """Slow samples at the start count as warm-up and are made up for, until as many have gone as are wanted."""
@@ -113,6 +114,7 @@ class Sampler:
         if self._taken < self._next_reference_turn:
             return
         self._reference_ns.append(max(self._time_reference(call), 1))
-        affordable = _REFERENCE_BUDGET_NS / min(self._reference_ns)
-        turns = min(max(affordable, _FEWEST_REFERENCE_SAMPLES), _MOST_REFERENCE_SAMPLES)
-        self._next_reference_turn += math.ceil(self._wanted / turns)
+        least_ns = min(self._reference_ns)
+        needed = self._wanted if fmean(self._reference_ns) > _SCATTERED * least_ns else _USUAL_REFERENCE_SAMPLES
+        turns = min(needed, max(_REFERENCE_BUDGET_NS / least_ns, _FEWEST_REFERENCE_SAMPLES))
+        self._next_reference_turn += self._wanted / turns

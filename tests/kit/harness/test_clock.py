@@ -34,8 +34,6 @@ def test_a_slow_handshake_is_not_charged_to_an_honest_kernel():
 def test_disturbed_rehearsals_do_not_widen_what_is_believed():
     crowded = clock_with_gaps(4, 4, 4, *[3000] * 6)
     assert not crowded.believes(call(500, 600))
-    assert crowded.was_crowded
-    assert not QUIET.was_crowded
 
 
 def test_a_candidate_that_is_slow_to_get_ready_is_charged_for_it():

@@ -8,12 +8,12 @@ from tests.kit.harness.test_clock import QUIET, call
 class Scripted:
     """A kernel whose calls repeat, each as its reported and its elapsed microseconds."""
 
-    def __init__(self, *calls, reference_ns=1000, wanted=100):
+    def __init__(self, *calls, reference_ns=(1000,), wanted=100):
         self.steps = []
         self.checked = []
         self.counts = Counter()
         self._calls = cycle(calls)
-        self._reference_ns = reference_ns
+        self._reference_ns = cycle(reference_ns)
         sampler = Sampler(
             QUIET,
             self.counts,
@@ -30,7 +30,7 @@ class Scripted:
 
     def _time_reference(self, call):
         self.steps.append("reference")
-        return self._reference_ns
+        return next(self._reference_ns)
 
 
 def test_the_reference_takes_its_turns_all_through_the_kernels():
@@ -38,7 +38,11 @@ def test_the_reference_takes_its_turns_all_through_the_kernels():
 
 
 def test_a_slow_reference_is_timed_five_times():
-    assert len(Scripted((100, 104), reference_ns=3 * 10**9).times.reference_ns) == 5
+    assert len(Scripted((100, 104), reference_ns=[3 * 10**9]).times.reference_ns) == 5
+
+
+def test_a_reference_whose_times_scatter_gets_a_turn_after_every_call():
+    assert len(Scripted((100, 104), reference_ns=[1000, 3000]).times.reference_ns) == 97
 
 
 def test_a_disturbed_call_is_taken_again():

@@ -25,7 +25,6 @@ _ELEMENTS_PER_THREAD = 32_768
 class Cpu(Device):
     torch_device = torch.device("cpu")
     window_bytes = 16 << 20
-    can_ring = True
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache)
@@ -57,9 +56,6 @@ class Cpu(Device):
 
     def reach_mailbox(self, memory: mmap.mmap, hosts_flags: Flags) -> tuple[torch.Tensor, Flags]:
         return torch.frombuffer(memory, dtype=torch.uint8), hosts_flags
-
-    def spares_a_core(self) -> bool:
-        return torch.get_num_threads() < len(os.sched_getaffinity(0))
 
     def wake(self) -> None:
         """PyTorch's threads fall asleep while the judge works, as they never do in a plain loop."""

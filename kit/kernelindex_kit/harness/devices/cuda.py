@@ -24,7 +24,6 @@ _LEAST_FREE_SHARE = 1 / 8
 class Cuda(Device):
     # The card changes from one process to the other for each piece of an output, so the pieces are large.
     window_bytes = 256 << 20
-    can_ring = False
 
     def __init__(self, index: int, cache: Cache, timer: Timer) -> None:
         super().__init__(cache)
@@ -72,10 +71,6 @@ class Cuda(Device):
     def reach_mailbox(self, memory: mmap.mmap, hosts_flags: Flags) -> tuple[torch.Tensor, Flags]:
         mapping = cuda_driver.HostMapping(memory)
         return torch.as_tensor(mapping, device=self.torch_device), cuda_driver.StreamFlags(self._stream, mapping)
-
-    def spares_a_core(self) -> bool:
-        """The kernel runs on the card."""
-        return True
 
     def time(self, before: Call, call: Call, after: Call) -> int:
         if self._timer == "events":

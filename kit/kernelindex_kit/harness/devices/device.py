@@ -24,8 +24,6 @@ class Device(ABC):
     torch_device: torch.device
     # How much of an output the candidate hands to the judge at a time.
     window_bytes: int
-    # Whether the candidate's side of a handshake can wake a judge that sleeps.
-    can_ring: bool
     flush_bytes = MOST_FLUSH_BYTES
 
     def __init__(self, cache: Cache) -> None:
@@ -45,10 +43,6 @@ class Device(ABC):
     @abstractmethod
     def reach_mailbox(self, memory: mmap.mmap, hosts_flags: Flags) -> tuple[torch.Tensor, Flags]:
         """The host's memory as a tensor on this device, and the flags in it as this device's work meets them."""
-
-    @abstractmethod
-    def spares_a_core(self) -> bool:
-        """Whether the judge can watch a flag without taking a core from the kernel."""
 
     def wake(self) -> None:  # noqa: B027
         """Get ready for a call that the candidate times without `time`. Only a CPU needs that."""
