@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, timedelta
 
+from kernelindex_kit.policy.sources import GPU_MODE
 from kernelindex_kit.records.job import Claim
 from kernelindex_kit.records.kinds.run import BenchmarkRun
 
@@ -32,9 +33,12 @@ _DELAY = timedelta(days=1)
 
 
 def leaderboard_of(run: BenchmarkRun) -> str:
-    """The export adds the benchmark's place to it, for a run of one case."""
+    """Empty for another source's run: a submitter who could name a leaderboard could choose how a rerun is timed."""
     native = run.get("sourceNative")
-    return native.get("benchmark", "").partition("/")[0] if native else ""
+    if not native or native["source"] != GPU_MODE:
+        return ""
+    # The export adds the benchmark's place to the name, for a run of one case.
+    return native.get("benchmark", "").partition("/")[0]
 
 
 def why_task_may_differ(claim: Claim) -> str:

@@ -16,13 +16,13 @@ WARM = ("warm", "events")
 CUPTI = ("flushed", "profiler")
 
 
-def claim_from(family, timer, *, day="2026-05-01", benchmark=None, statistic="mean"):
+def claim_from(family, timer, *, day="2026-05-01", benchmark=None, statistic="mean", source="gpumode-kernelbot"):
     fields = {
         "measurements": [{"metric": "latency", "unit": "us", "statistic": statistic, "value": 40}],
         "observedAt": f"{day}T12:00:00Z",
     }
     if benchmark:
-        fields["sourceNative"] = {"source": "gpumode-kernelbot", "benchmark": benchmark}
+        fields["sourceNative"] = {"source": source, "benchmark": benchmark}
     return replace(claiming(**fields), protocol=PROTOCOL.build({"name": "claimed"}, make_protocol(timer, family)))
 
 
@@ -65,6 +65,11 @@ def test_each_of_gpu_mode_s_leaderboards_is_timed_in_its_own_way(leaderboard, da
     replay = replay_of(claim_from("gpumode_kernelbot", "wall_clock", day=day, benchmark=leaderboard))
     assert (replay.timing, bool(replay.obstacle)) == (timing, bool(obstacle))
     assert obstacle in replay.obstacle
+
+
+def test_a_submitter_cannot_get_a_warm_cache_by_naming_a_leaderboard():
+    claim = claim_from("gpumode_kernelbot", "wall_clock", benchmark="trimul", source="nvbench")
+    assert replay_of(claim).timing == FLUSHED
 
 
 def test_a_runner_times_a_claim_as_it_was_timed_and_says_so_in_a_protocol_of_its_own():
