@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
 from kernelindex_kit.policy.task_changes import leaderboard_of, why_task_may_differ
-from kernelindex_kit.policy.timing import HARNESS_FAMILY, Timing, cache_named, timer_named
-from kernelindex_kit.policy.trace_timing import trace_timing
+from kernelindex_kit.policy.timing import HARNESS_FAMILY, Timing, cache_named, family_of, timer_named
+from kernelindex_kit.policy.trace_timing import is_stand_in_statistic, trace_timing
 from kernelindex_kit.records.job import Claim
 from kernelindex_kit.records.kinds.environment import ExecutionEnvironment
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
@@ -63,7 +63,7 @@ _LEADERBOARD_CHANGES = {"trimul": date(2025, 6, 24)} | {f"{name}_v2": date(2025,
 def replay_of(claim: Claim) -> Replay:
     protocol = claim.protocol.spec
     on_cpu = is_on_cpu(claim.environment.spec)
-    of_tool = _TOOLS.get(_family(protocol))
+    of_tool = _TOOLS.get(family_of(protocol))
     replay = of_tool(claim) if of_tool else _as_stated(protocol, on_cpu=on_cpu)
     timing = Timing(replay.timing.cache) if on_cpu else replay.timing
     return Replay(timing, replay.obstacle or _why_not_followed(protocol))
@@ -103,19 +103,16 @@ def timing_in_words(claim: Claim, measurement: Measurement) -> str:
 
 def statistic_behind(stated: str, run: BenchmarkRun, protocol: BenchmarkProtocol) -> str:
     """The statistic that a run's tool took, where the run leaves it out or misnames it. Otherwise the stated one."""
-    if trace := trace_timing(run, protocol):
+    trace = trace_timing(run, protocol)
+    if trace and is_stand_in_statistic(stated, protocol):
         return trace.statistic
-    if stated == "unspecified" and _family(protocol) == _GPU_MODE_FAMILY:
+    if stated == "unspecified" and family_of(protocol) == _GPU_MODE_FAMILY:
         return "mean"
     return stated
 
 
 def is_on_cpu(environment: ExecutionEnvironment) -> bool:
     return environment["hardware"]["vendor"] == CPU_VENDOR
-
-
-def _family(protocol: BenchmarkProtocol) -> str:
-    return protocol["comparability"]["family"] if "comparability" in protocol else ""
 
 
 def _as_stated(protocol: BenchmarkProtocol, *, on_cpu: bool) -> Replay:
@@ -132,7 +129,7 @@ def _as_stated(protocol: BenchmarkProtocol, *, on_cpu: bool) -> Replay:
         is_host_clock = timer_named(name, on_cpu=True)
         obstacle = _HOST_CLOCK if is_host_clock else f"The harness does not have the claim's timer, “{name}”."
         return Replay(timing, obstacle=obstacle)
-    if not cache and _family(protocol) != HARNESS_FAMILY:
+    if not cache and family_of(protocol) != HARNESS_FAMILY:
         return Replay(timing, obstacle="The claim does not say whether the cache was flushed.")
     return Replay(timing)
 

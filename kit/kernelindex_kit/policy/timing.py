@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 from kernelindex_kit.records.measurement import Cache, Timer
 
 HARNESS_FAMILY = "kernelindex_harness"
@@ -40,3 +41,7 @@ def cache_named(name: str) -> Cache | None:
     if name.endswith(_WARM):
         return "warm"
     return "flushed" if name.endswith(_COLD) else None
+
+
+def family_of(protocol: BenchmarkProtocol) -> str:
+    return protocol["comparability"]["family"] if "comparability" in protocol else ""

@@ -8,6 +8,7 @@ import datetime
 from typing import NamedTuple
 
 from kernelindex_kit.policy.sources import FLASHINFER_TRACE, SOL_TRACE
+from kernelindex_kit.policy.timing import family_of
 from kernelindex_kit.records import names
 from kernelindex_kit.records.kinds.protocol import BenchmarkProtocol
 from kernelindex_kit.records.kinds.run import BenchmarkRun
@@ -37,10 +38,15 @@ _BY_STATED_TIMER = {"harness_reported": _BY_EVENTS, "cupti": _BY_CUPTI}
 
 def trace_timing(run: BenchmarkRun, protocol: BenchmarkProtocol) -> TraceTiming | None:
     """None for a run that is not a FlashInfer-Bench or SOL-ExecBench trace."""
-    family = protocol["comparability"]["family"] if "comparability" in protocol else ""
+    family = family_of(protocol)
     if family in _IMPORTED_FAMILIES:
         return _BY_STATED_TIMER.get(protocol["measurement"]["timer"], _BY_EITHER)
     if family == _EXPORTED_FAMILY:
         day = datetime.datetime.fromisoformat(run["observedAt"]).date()
         return _BY_EVENTS if day < FLASHINFER_CUPTI_SINCE else _BY_EITHER
     return None
+
+
+def is_stand_in_statistic(stated: str, protocol: BenchmarkProtocol) -> bool:
+    """Whether a trace's run states this statistic only because the trace states none. Any other is a claim."""
+    return stated == "unspecified" or (stated == "mean" and family_of(protocol) == _EXPORTED_FAMILY)

@@ -43,6 +43,20 @@ def test_a_trace_s_timer_settles_its_statistic(family, timer, day, timing, is_kn
     assert claimed_time(claim.run.spec, claim.protocol.spec) == (statistic, 40_000)
 
 
+@pytest.mark.parametrize(
+    ("family", "stated", "compared"),
+    [
+        ("sol_execbench_trace", "p95", "p95"),
+        ("sol_execbench_trace", "mean", "mean"),
+        ("flashinfer_bench_trace", "p95", "p95"),
+        ("flashinfer_bench_trace", "mean", "median"),
+    ],
+)
+def test_a_trace_s_protocol_does_not_replace_a_statistic_that_the_run_really_claims(family, stated, compared):
+    claim = claim_from(family, "cupti", statistic=stated)
+    assert claimed_time(claim.run.spec, claim.protocol.spec) == (compared, 40_000)
+
+
 def test_another_tool_s_unspecified_statistic_is_not_guessed():
     claim = claim_from("triton_perf_report", "harness_reported", statistic="unspecified")
     assert claimed_time(claim.run.spec, claim.protocol.spec) is None
