@@ -11,6 +11,8 @@ from torch.profiler import ProfilerActivity
 from kernelindex_kit.harness import RunnerTrouble
 from kernelindex_kit.harness.devices import Cuda, Device, cuda_driver, cuda_profiler
 
+LABELS = ("kernelindex_timed_call", "## Call CompiledFxGraph ##")
+
 
 @pytest.fixture
 def steps():
@@ -65,7 +67,12 @@ def test_the_card_is_held_back_off_the_clock_for_longer_than_a_usual_call(call, 
 
 def profiler_recording(monkeypatch, *events):
     recorded = [
-        SimpleNamespace(name=name, device_type=kind, time_range=SimpleNamespace(start=start, end=end))
+        SimpleNamespace(
+            name=name,
+            device_type=kind,
+            is_user_annotation=name in LABELS,
+            time_range=SimpleNamespace(start=start, end=end),
+        )
         for name, kind, start, end in events
     ]
     recording = SimpleNamespace(events=lambda: recorded)
@@ -83,6 +90,16 @@ def test_the_profilers_time_spans_the_calls_own_work_on_every_stream(call, monke
         ("the probe", DeviceType.CUDA, 140, 143),
     )
     assert Cuda(0, "flushed", "profiler").time(*call) == 30_500
+
+
+def test_the_profilers_time_includes_work_under_the_kernels_own_labels(call, monkeypatch):
+    profiler_recording(
+        monkeypatch,
+        ("kernelindex_timed_call", DeviceType.CUDA, 100, 102),
+        ("## Call CompiledFxGraph ##", DeviceType.CUDA, 103, 150),
+        ("the probe", DeviceType.CUDA, 160, 163),
+    )
+    assert Cuda(0, "flushed", "profiler").time(*call) == 50_000
 
 
 def test_a_profiler_that_sees_nothing_is_the_machines_trouble(call, monkeypatch):

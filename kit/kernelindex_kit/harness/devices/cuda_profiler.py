@@ -22,11 +22,12 @@ def profiled_time(make_call: Callable[[Call], object], call: Call) -> int:
 
     with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as recording:
         make_call(labelled_call)
-    # On each stream, the profiler repeats the label over the work that was launched under it.
     on_device = [event for event in recording.events() or () if event.device_type.name == "CUDA"]
     if not on_device:
         raise RunnerTrouble("CUPTI recorded nothing. Another profiler may be using it.")
-    spans = [event.time_range for event in on_device if event.name == _LABEL]
+    # On each stream, the profiler repeats over each launch only its innermost label, and torch.compile adds labels.
+    # Nothing outside the call has one.
+    spans = [event.time_range for event in on_device if event.is_user_annotation]
     if not spans:
         return 0
     microseconds = max(span.end for span in spans) - min(span.start for span in spans)
