@@ -115,7 +115,8 @@ class _Supervisor:
         if psutil.virtual_memory().available < _LEAST_FREE_BYTES:
             raise RunnerTrouble("Out of memory: the machine has next to none left.")
         if monotonic() > self._deadline:
-            return self._stopped("timeout", limits.timeout_reason)
+            result = self._stopped("timeout", f"It did not finish in {limits.seconds:g} s.")
+            return {**result, "telemetry": limits.time_limit_fact}
         return None
 
     def _stopped(self, status: Status, reason: str) -> dict[str, Any]:

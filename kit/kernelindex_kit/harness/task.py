@@ -36,8 +36,9 @@ class Limits:
     processes: int = 256
 
     @property
-    def timeout_reason(self) -> str:
-        return f"It did not finish in {self.seconds:g} s."
+    def time_limit_fact(self) -> dict[str, str]:
+        """For the telemetry of a job that timed out, since the limit is no part of the protocol."""
+        return {"time limit (s)": f"{self.seconds:g}"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

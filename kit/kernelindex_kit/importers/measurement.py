@@ -115,3 +115,13 @@ def read_samples(text: str) -> dict[str, list[int]]:
         return _SAMPLES.validate_python(cases, strict=True) if document["unit"] == "ns" else {}
     except (orjson.JSONDecodeError, KeyError, TypeError, ValidationError):
         return {}
+
+
+def read_telemetry(bundle: Bundle) -> dict[str, Any]:
+    """Empty for a bundle that has none, or that has another tool's."""
+    text = next((file.text for file in bundle.artifacts if file.role == "telemetry"), "")
+    try:
+        facts = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return {}
+    return facts if isinstance(facts, dict) else {}

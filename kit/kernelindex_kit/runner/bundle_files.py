@@ -6,6 +6,7 @@ from pathlib import Path
 from kernelindex_kit.harness import Task, describe_environment
 from kernelindex_kit.harness.job import job_of
 from kernelindex_kit.harness.protocol import protocol_of
+from kernelindex_kit.importers.measurement import read_telemetry
 from kernelindex_kit.records.bundle import Bundle, parse_bundle, reference_digest, source_digest
 from kernelindex_kit.records.errors import RecordError
 from kernelindex_kit.records.job import read_file
@@ -41,8 +42,6 @@ def bundle_that_answers(task: Task, path: Path) -> Bundle | None:
 
 
 def _timed_out_at_another_limit(bundle: Bundle, task: Task) -> bool:
-    """The limit is no part of the protocol. Only the log's first line gives it."""
     if bundle.run.spec["status"] != "timeout":
         return False
-    logs = [file.text for file in bundle.artifacts if file.role == "logs"]
-    return not any(log.startswith(task.limits.timeout_reason) for log in logs)
+    return not task.limits.time_limit_fact.items() <= read_telemetry(bundle).items()

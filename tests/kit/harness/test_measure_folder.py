@@ -1,6 +1,7 @@
 import pytest
 
 from kernelindex_kit.host_check.trials import KERNELS
+from kernelindex_kit.importers.measurement import read_telemetry
 from kernelindex_kit.records.bundle import parse_bundle
 from kernelindex_kit.records.job import read_file
 from kernelindex_kit.runner import cli
@@ -70,6 +71,8 @@ def test_a_timeout_is_kept_only_until_the_limit_changes(measure_folder, tmp_path
     problem = (KERNELS / "double.py").read_text()
     (tmp_path / "kernels/slow.py").write_text(f"{problem}\nimport time\ntime.sleep(1.5)\n")
     measure_folder("--timeout", "1")
+    bundle = read_file(tmp_path / "out/slow.py.bundle.json", parse_bundle)
+    assert read_telemetry(bundle)["time limit (s)"] == "1"
 
     _, lines = measure_folder("--timeout", "1")
     assert lines[0] == "[1/1] slow.py: timeout (measured before)"
