@@ -3,6 +3,7 @@
 import secrets
 from contextlib import suppress
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
@@ -54,6 +55,15 @@ def record_heartbeat(*, runner: Runner, nonce: str, standing_by: bool = False) -
     its_row.update(seen_at=now, standing_by=False)
     leased = runner.reruns.filter(state=State.RUNNING, nonce=nonce)
     return bool(leased.update(leased_until=now + LEASE))
+
+
+def record_download(*, runner: Runner, job_id: UUID) -> bool:
+    """Renews the lease on a job that the runner is still receiving, and whose nonce it therefore lacks."""
+    now = timezone.now()
+    Runner.objects.filter(pk=runner.pk).update(seen_at=now, standing_by=False)
+    leased = runner.reruns.filter(state=State.RUNNING, pk=job_id)
+    # An exported job's lease is for days, and must not be cut short.
+    return bool(leased.filter(leased_until__lte=now + LEASE).update(leased_until=now + LEASE))
 
 
 def require_lease(rerun: Rerun, runner: Runner, nonce: str) -> None:

@@ -23,7 +23,7 @@ from kernelindex_kit.records.signatures import is_signed, request_message
 from kernelindex_kit.records.validation import validate
 from kernelindex_kit.records.values import Text50, Text200, Text2000
 from reruns.invitations import accept_invitation, invitation_for
-from reruns.leases import claim_job, fail_job, hand_back_job, record_heartbeat
+from reruns.leases import claim_job, fail_job, hand_back_job, record_download, record_heartbeat
 from reruns.models import Rerun, Runner
 from reruns.polling import answer_poll
 from reruns.results import accept_result
@@ -36,6 +36,8 @@ class _Heartbeat(TypedDict):
     # Empty between jobs. Absent when the caller only asks how it is registered, and is not serving.
     nonce: NotRequired[Text50]
     standingBy: NotRequired[bool]
+    # In place of a nonce, the id of a job that is still downloading.
+    claiming: NotRequired[UUID]
 
 
 class _Poll(TypedDict):
@@ -137,6 +139,8 @@ def heartbeat(runner: Runner, body: Any) -> dict[str, Any]:
     holds_lease = False
     if "nonce" in beat:
         holds_lease = record_heartbeat(runner=runner, nonce=beat["nonce"], standing_by=beat.get("standingBy", False))
+    elif "claiming" in beat:
+        holds_lease = record_download(runner=runner, job_id=beat["claiming"])
     return {"hardware": runner.hardware, "holdsLease": holds_lease}
 
 

@@ -1,7 +1,9 @@
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from django.utils import timezone
 
 from reruns.models import Rerun, Runner
 from runs.models import Verdict
@@ -23,6 +25,18 @@ def test_only_a_serving_runners_heartbeat_shows_it_online(client, runner):
     for body, status in [({}, "offline"), ({"nonce": ""}, "online")]:
         assert post_as(client, runner, "heartbeat", body).json() == {"hardware": runner.hardware, "holdsLease": False}
         assert Runner.objects.get().status == status
+
+
+def test_a_download_renews_only_the_runners_own_lease_and_shortens_none(client, run, runner):
+    _, job = start_job(run, runner)
+    beat = {"claiming": job.id}
+    assert not post_as(client, make_runner("two"), "heartbeat", beat).json()["holdsLease"]
+    assert post_as(client, runner, "heartbeat", beat).json()["holdsLease"]
+
+    next_week = timezone.now() + timedelta(days=7)
+    Rerun.objects.update(leased_until=next_week)
+    post_as(client, runner, "heartbeat", beat)
+    assert Rerun.objects.get().leased_until == next_week
 
 
 def test_a_runners_own_trouble_is_a_failure_and_no_verdict(client, run, runner):

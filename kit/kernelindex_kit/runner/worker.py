@@ -48,6 +48,8 @@ class Worker:
         # The nonces of the lease in hand, and of the last one that the index took back.
         self._lease = ""
         self._lost = ""
+        # The job that is downloading. Its nonce comes with it, and its lease has begun to run already.
+        self._claiming: UUID | None = None
         self._false_alarms: Counter[str] = Counter()
 
     @contextmanager
@@ -65,7 +67,7 @@ class Worker:
 
     def run(self, job_id: UUID) -> None:
         try:
-            document = self.index.post(f"jobs/{job_id}/claim", {})
+            document = self._claim(job_id)
         except IndexTrouble as trouble:
             log.info("Left job %s: %s", job_id, trouble)
             return
@@ -89,6 +91,13 @@ class Worker:
             raise
         finally:
             self._lease = ""
+
+    def _claim(self, job_id: UUID) -> Any:
+        self._claiming = job_id
+        try:
+            return self.index.post(f"jobs/{job_id}/claim", {})
+        finally:
+            self._claiming = None
 
     def _measure(self, job: Job) -> dict[str, Any]:
         task = task_of(
@@ -163,9 +172,17 @@ class Worker:
         while not ended.is_set():
             if nonce := self._lease:
                 self._beat(nonce, standing_by=False)
+            elif job_id := self._claiming:
+                self._beat_while_claiming(job_id)
             elif between_jobs:
                 self._beat("", standing_by=self.is_standing_by())
             ended.wait(HEARTBEAT_SECONDS)
+
+    def _beat_while_claiming(self, job_id: UUID) -> None:
+        try:
+            self.index.post("heartbeat", {"claiming": job_id})
+        except IndexTrouble as trouble:
+            log.warning("Heartbeat: %s", trouble)
 
     def _beat(self, nonce: str, *, standing_by: bool) -> None:
         try:

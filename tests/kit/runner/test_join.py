@@ -16,7 +16,7 @@ from kernelindex_kit.policy.hardware import hardware_named
 from kernelindex_kit.records.job import Job
 from kernelindex_kit.runner import cli, lent_card, polling, serving, worker
 from kernelindex_kit.runner.commands import join
-from kernelindex_kit.runner.index import IndexTrouble, require_private_connection
+from kernelindex_kit.runner.index import Index, IndexTrouble, require_private_connection
 from reruns import polling as answering
 from reruns.models import Invitation, Rerun, Runner
 from reruns.requesting import open_rerun
@@ -181,6 +181,24 @@ def test_a_signal_hands_the_job_back(enrol, host, ending):
     host.measure = hang
     work_while(lambda: wait_for_state("running"), ending)
     assert Rerun.objects.values_list("state", "lost_leases").get() == ("approved", 0)
+
+
+def test_a_job_keeps_its_lease_while_it_downloads(enrol, monkeypatch):
+    post = Index.post
+    renewed = []
+
+    def post_slowly(index, endpoint, document):
+        reply = post(index, endpoint, document)
+        if endpoint.endswith("/claim"):
+            granted_until = Rerun.objects.get().leased_until
+            renewed.append(wait_for(lambda: Rerun.objects.get().leased_until > granted_until, 10))
+        return reply
+
+    monkeypatch.setattr(Index, "post", post_slowly)
+    enrol()
+    open_rerun(run=publish_claim(), automatic=True)
+    work_while(lambda: wait_for_state("finished"))
+    assert renewed == [True]
 
 
 def test_the_index_cannot_make_a_lender_run_code_unconfined(enrol, host):
