@@ -20,6 +20,7 @@ from kernelindex_kit.harness.findings import is_trouble, summary
 from kernelindex_kit.harness.gpumode.loading import load_submission
 from kernelindex_kit.harness.gpumode.packing import unpack
 from kernelindex_kit.harness.handshake import OutputKind, empty_output, mailbox_bytes
+from kernelindex_kit.harness.inline_cuda import refuse_inline_cuda
 from kernelindex_kit.harness.job import Job
 from kernelindex_kit.harness.loading import adopt_weights, build_model, load_kernel, load_reference, seed_everything
 from kernelindex_kit.harness.messages import LONGEST_MESSAGE
@@ -50,6 +51,8 @@ class CandidateServer:
         self._signature: Signature | None = None
         self._passes_destinations = False
         self._passes_data = False
+        if self._device.torch_device.type == "cpu":
+            refuse_inline_cuda(job)
 
     def share(self, descriptor: int, layouts: list[Layout], size: int, unread: list[int]) -> None:
         self._shared = Shared(self._device, layouts, descriptor, size, unread)
