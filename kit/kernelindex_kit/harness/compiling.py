@@ -15,6 +15,7 @@ import torch
 from torch.utils import cpp_extension
 from torch.utils.dlpack import from_dlpack
 
+from kernelindex_kit.harness.findings import COMPILERS_LACK
 from kernelindex_kit.harness.task import RunnerTrouble
 
 _NAME = "kernelindex_solution"
@@ -32,11 +33,6 @@ _LIBRARIES_BY_HEADER = {
 _INCLUDE = re.compile(r'^\s*#\s*include\s*[<"](.+?)[>"]', re.MULTILINE)
 # From Hopper on, a card's own instructions need its architecture with an "a", which runs all other code too.
 _FIRST_WITH_OWN_INSTRUCTIONS = 9
-_MACHINE_LACKS = re.compile(
-    r"fatal error: (cutlass/|cute/|cub/|thrust/|cuda|cublas|cudnn|cusparse|cusolver|curand|nv/|Python\.h).*No such file"
-    r"|cannot find -l.*|unsupported GNU version.*|Unsupported gpu architecture.*|Killed signal terminated.*"
-    r"|No space left on device"
-)
 _DIAGNOSTIC = re.compile(r"\b(error|fatal)\s*:|undefined (reference|symbol)")
 _MOST_DIAGNOSTICS = 3
 
@@ -150,7 +146,7 @@ def _blaming_the_compiler(folder: Path) -> Iterator[None]:
         yield
     except (RuntimeError, OSError, ImportError) as error:
         printed = str(error).replace(f"{folder}/", "")
-        if lack := _MACHINE_LACKS.search(printed):
+        if lack := COMPILERS_LACK.search(printed):
             raise RunnerTrouble(f"Its compilers lack something: {lack[0]}") from error
         diagnostics = [line.strip() for line in printed.splitlines() if _DIAGNOSTIC.search(line)]
         raise CompileError("\n".join(diagnostics[:_MOST_DIAGNOSTICS]) or printed) from error

@@ -14,7 +14,7 @@ from kernelindex_kit.harness.task import RunnerTrouble
 
 
 def refuse_inline_cuda(job: Job) -> None:
-    """For the rest of this process. Code that builds only C++, or that first asks whether there is a GPU, still runs."""
+    """For the rest of this process. Code that builds only C++, or first asks whether there is a GPU, still runs."""
     # PyTorch's builder takes a second to import, which no other job should pay.
     if "cpp_extension" not in job["code"] + job["solution"]:
         return
