@@ -124,7 +124,7 @@ def correctness_facts(run: BenchmarkRun) -> Facts:
     return list(_fields(run.get("correctness", {})))
 
 
-def measurement_facts(run: BenchmarkRun) -> Facts:
+def measurement_facts(run: BenchmarkRun, *, is_unconfirmed: bool) -> Facts:
     facts = []
     timing = run.get("timing")
     if timing:
@@ -136,7 +136,7 @@ def measurement_facts(run: BenchmarkRun) -> Facts:
             facts.append(("Latency · 95% interval", f"{interval[0]:,} to {interval[1]:,} ns"))
     speedup = speedup_in_run(run)
     if speedup:
-        facts.append(("Speedup", speedup_in_words(speedup, is_unconfirmed=False)))
+        facts.append(("Speedup", speedup_in_words(speedup, is_unconfirmed=is_unconfirmed)))
     for given in run.get("measurements", []):
         if speedup and given["metric"] == SPEEDUP_METRIC:
             continue

@@ -18,6 +18,7 @@ from catalog.wording.rates import rates_in_words
 from catalog.wording.runs import interval, rank_among
 from kernelindex_kit.policy.figures import scaled
 from kernelindex_kit.policy.hardware import card_of, unknown_card_remark
+from kernelindex_kit.policy.notices import NoticeKind
 from kernelindex_kit.policy.sources import LIGER_CSV, NVBENCH, TRITON_REPORT
 from kernelindex_kit.policy.statistics import statistic_label
 from reruns.needed_files import NeededFile, distinct, needed_files
@@ -122,7 +123,7 @@ def _facts_context(run: Run) -> dict[str, Any]:
         "workload": facts.workload_facts(workload.spec, operation.spec, workload.title),
         "shared_sizes": shared_sizes,
         "cases": _first_cases(cases),
-        "measurements": facts.measurement_facts(spec),
+        "measurements": facts.measurement_facts(spec, is_unconfirmed=run.standing.has(NoticeKind.UNCONFIRMED)),
         "correctness": facts.correctness_facts(spec),
         "is_unchecked": "sourceNative" in spec and spec["sourceNative"]["source"] in FORMATS_WITHOUT_CHECKS,
         "protocol": facts.protocol_facts(run.group.protocol.manifest.spec),
