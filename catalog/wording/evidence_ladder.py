@@ -56,6 +56,10 @@ def _verified(run: Run) -> str:
         return "It is a controlled rerun's own measurement." if run.is_rerun else _score(run)
     if standing.has(NoticeKind.UNTRUSTED_RUNNER):
         return "Needs this index to trust the key of the runner that measured it."
+    if standing.has(NoticeKind.UNCONFIRMED):
+        return "Out of reach. The judge’s clock did not confirm this time."
+    if standing.has(NoticeKind.HOST_BOUND):
+        return "Out of reach. The host set this time."
     if obstacle := _out_of_reach(run):
         return obstacle
     if standing.has(NoticeKind.INCORRECT):

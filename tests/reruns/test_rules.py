@@ -73,7 +73,9 @@ def test_a_moderator_s_approval_is_no_trust_in_a_time(client, submitted, approve
         assert "Correct, time not confirmed" in text
         assert "no more than 6.00 ms" in text
         assert "by the unconfirmed time" in text
-    assert "by the unconfirmed time" in client.get(own.get_absolute_url()).text
+    own_page = client.get(own.get_absolute_url()).text
+    assert "by the unconfirmed time" in own_page
+    assert "Out of reach. The judge’s clock did not confirm this time." in own_page
     assert client.get(f"/api/v1/reruns/{rerun.pk}").json()["verdict"]["doubt"] == "unconfirmed"
     assert list(audit_results()) == []
 
