@@ -121,7 +121,8 @@ class ArtifactAdmin(DecisionAdmin[Artifact]):
             label="Take down",
             consequence=(
                 "Its body is deleted and its digest kept, so no import brings it back. Runs that rest on it may lose"
-                " their evidence level. Only the very same file can reverse this."
+                " their evidence level. A whole solution that holds a copy of it goes too."
+                " Only the very same file can reverse this."
             ),
             apply=by_keyword(take_down_artifact, "artifact"),
             applies_to=lambda artifact: not artifact.removed_at,

@@ -11,9 +11,10 @@ from backplane.refusal import Refusal
 from kernelindex_kit.records.digests import text_digest
 from runs.following import tell_followers
 from runs.mail import body_with_standing
-from runs.models import Artifact, AttachedFile, Dispute, Implementation, Run
+from runs.models import Artifact, Dispute, Run
 from runs.models.runs import RELATED
 from runs.publishing import dependents
+from runs.publishing.copies_of_code import solutions_holding
 from runs.publishing.lock import catalog_lock
 from runs.publishing.standings import groups_using, refresh_groups
 
@@ -100,15 +101,8 @@ def take_down_artifact(*, artifact: Artifact, actor: User, reason: str) -> None:
             raise Refusal("This artifact is already taken down.")
         record_decision(actor=actor, action="take down", target=artifact, reason=reason)
         refresh_groups(groups_using(artifact.pk))
-        for solution in _solutions_holding(artifact):
+        for solution in solutions_holding(artifact.pk):
             take_down_artifact(artifact=solution, actor=actor, reason=reason)
-
-
-def _solutions_holding(code: Artifact) -> list[Artifact]:
-    """A solution that is attached to an implementation has a copy of its source code."""
-    implementations = Implementation.objects.filter(source_digest=code.pk)
-    attached = AttachedFile.objects.filter(role="solution", manifest_digest__in=implementations.values("pk"))
-    return list(Artifact.objects.held().filter(pk__in=attached.values("artifact")).defer("text"))
 
 
 def restore_artifact(*, artifact: Artifact, text: str, actor: User, reason: str) -> None:

@@ -1,13 +1,21 @@
 import json
 
 import pytest
+from django.db import transaction
 
+from archive.exporting import export_to
+from archive.ingesting import ingest_all
 from archive.syncing import sync
 from kernelindex_kit.importers.definition import Definition
+from kernelindex_kit.importers.paths import read_path
+from kernelindex_kit.importers.reading import Options
+from kernelindex_kit.records.artifact import File
 from kernelindex_kit.records.digests import text_digest
+from reruns.attaching import attach_file
 from reruns.claims import attached_files, claim_of, is_trusted
 from runs.models import Artifact, AttachedFile, Source
 from runs.publishing.corrections import take_down_artifact
+from runs.publishing.publish import publish
 from tests.archive.exported_runs import publish_exported
 from tests.archive.hub import serving
 from tests.records import fresh
@@ -162,3 +170,26 @@ def test_a_takedown_reaches_the_solution_that_holds_the_code_and_no_sync_undoes_
         take_down_artifact(artifact=Artifact.objects.get(pk=digest), actor=admin, reason="Its author asked.")
     assert str(sync_from(hub, replace_attached=True)) == "flashinfer-code: added nothing"
     assert not Artifact.objects.held().exists()
+
+
+def test_another_index_s_solution_does_not_bring_back_code_that_was_taken_down(hub, admin, tmp_path):
+    publish_solution("add", CODE)
+    with transaction.atomic():
+        sync_from(hub)
+        export_to(tmp_path / "other.jsonl")
+        transaction.set_rollback(True)
+    publish([File.of_code("source", "main.py", CODE)])
+    take_down_artifact(artifact=Artifact.objects.get(), actor=admin, reason="Its author asked.")
+
+    (done,) = ingest_all(readings=read_path(tmp_path / "other.jsonl", Options()))
+    assert not done.problems
+    assert AttachedFile.objects.count() == 2
+    assert [file.file_name for file in Artifact.objects.held()] == ["double.json"]
+
+
+def test_a_takedown_spares_a_file_that_is_attached_as_a_solution_but_holds_no_copy(admin):
+    run = publish_solution("add", CODE)
+    publish([File.of_code("source", "main.py", CODE)])
+    attach_file(manifest_digest=run.implementation_id, role="solution", file=File.of_code("solution", "a.py", "# a"))
+    take_down_artifact(artifact=Artifact.objects.get(text=CODE), actor=admin, reason="Its author asked.")
+    assert Artifact.objects.held().get().text == "# a"
