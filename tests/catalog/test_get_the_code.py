@@ -85,3 +85,8 @@ def test_the_page_and_the_api_name_every_reason(client, db, admin):
     for reason in ("has been retracted", "does not hold this run", "has no reference code", "on an AMD card"):
         assert reason in page[page.index('id="reruns"') :]
         assert reason in told
+
+
+def test_files_on_the_same_terms_share_one_notice(client, fetched):
+    attach_reference(fetched, File.of_code("reference", "task.py", "# A task", FILE.provenance))
+    assert client.get(fetched.get_absolute_url()).text.count("train AI models") == 1
