@@ -156,7 +156,8 @@ def _code_context(run: Run, needed: list[NeededFile]) -> dict[str, Any]:
         return context
     code_file = held[0]
     name = run.implementation.manifest.spec["source"].get("fileName") or code_file.file_name
-    context |= {"code_file": code_file, "code_name": name}
+    holds_reference = any(file.role == "reference" for file in held)
+    context |= {"code_file": code_file, "code_name": name, "holds_reference": holds_reference}
     if code_file.size <= LONGEST_CODE:
         context["code"] = highlighted(held_text(code_file.digest), name)
     return context

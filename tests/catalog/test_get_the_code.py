@@ -90,3 +90,11 @@ def test_the_page_and_the_api_name_every_reason(client, db, admin):
 def test_files_on_the_same_terms_share_one_notice(client, fetched):
     attach_reference(fetched, File.of_code("reference", "task.py", "# A task", FILE.provenance))
     assert client.get(fetched.get_absolute_url()).text.count("train AI models") == 1
+
+
+def test_the_page_promises_a_reference_only_if_the_download_has_one(client, db):
+    run = publish_submission(1, CODE)
+    publish([FILE])
+    assert "its reference and" not in client.get(run.get_absolute_url()).text
+    attach_reference(run, reference_file())
+    assert "its reference and" in client.get(run.get_absolute_url()).text
