@@ -1,5 +1,6 @@
 """Attaching a file that reruns need, such as an operation's reference, in place of any that was attached before."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from django.utils import timezone
@@ -27,15 +28,14 @@ def attach_file(*, manifest_digest: str, role: AttachedRole, file: File) -> None
         publish([file, AttachedEntry(manifest_digest, role, file.digest, timezone.now())])
 
         attached = AttachedFile.objects.filter(manifest_digest=manifest_digest, role=role)
-        replaced = attached.filter(in_use=True).exclude(artifact=file.digest).update(in_use=False)
+        attached.filter(in_use=True).exclude(artifact=file.digest).update(in_use=False)
         if attached.filter(artifact=file.digest, in_use=False).update(in_use=True):
             refresh_groups(groups_of_manifests([manifest_digest]))
-        if replaced:
-            _cancel_open_reruns(manifest_digest, role)
+            cancel_open_reruns(role, [manifest_digest])
 
 
-def _cancel_open_reruns(manifest_digest: str, role: str) -> None:
-    """A moderator who approved one had read the file that it would have run."""
-    for rerun in Rerun.objects.open().filter(run__in=runs_of_manifests(role, [manifest_digest])):
+def cancel_open_reruns(role: str, manifest_digests: Collection[str]) -> None:
+    """They would now run a file that no moderator has read."""
+    for rerun in Rerun.objects.open().filter(run__in=runs_of_manifests(role, manifest_digests)):
         with suppress(Refusal), locked_in_state(rerun, *OPEN):
-            set_state(rerun, State.CANCELLED, f"The run's {role} file has been replaced.")
+            set_state(rerun, State.CANCELLED, f"The run has a new {role} file. You can ask for a rerun again.")

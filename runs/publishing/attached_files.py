@@ -9,6 +9,7 @@ from backplane.bulk import insert
 from kernelindex_kit.records.entries import AttachedEntry
 from kernelindex_kit.records.errors import RecordError
 from runs.models import Artifact, AttachedFile, Implementation, Operation, Run, Workload
+from runs.publishing import dependents
 from runs.publishing.copies_of_code import remove_copies_of_taken_down_code
 from runs.publishing.entries import absent, missing
 from runs.publishing.rows import Row
@@ -72,7 +73,11 @@ def write_attached_files(entries: list[AttachedEntry]) -> set[str]:
         )
     insert(AttachedFile, new_rows)
     remove_copies_of_taken_down_code({row["manifest_digest"] for row in new_rows if row["role"] == "solution"})
-    return groups_of_manifests({row["manifest_digest"] for row in new_rows if row["in_use"]})
+    come_into_use = [row for row in new_rows if row["in_use"]]
+    for role in {row["role"] for row in come_into_use}:
+        digests = {row["manifest_digest"] for row in come_into_use if row["role"] == role}
+        dependents.cancel_reruns_of_manifests(role, digests)
+    return groups_of_manifests({row["manifest_digest"] for row in come_into_use})
 
 
 def runs_of_manifests(role: str, digests: Collection[str]) -> QuerySet[Run]:

@@ -19,6 +19,7 @@ from kernelindex_kit.records.job import parse_claim, parse_job
 from kernelindex_kit.records.signed_result import sign_result
 from kernelindex_kit.runner.cli import main
 from reruns.approval import approve_rerun
+from reruns.attaching import attach_file
 from reruns.claims import claim_of, is_trusted, why_not_measurable
 from reruns.leases import claim_job
 from reruns.requesting import open_rerun
@@ -149,3 +150,10 @@ def test_audit_finds_a_reference_that_was_never_attached(job, runner):
     accept_result(document=make_result(job, runner))
     AttachedFile.objects.all().delete()
     assert sum("never attached" in fault for fault in Audit().faults()) == 1
+
+
+def test_a_file_that_is_attached_after_approval_never_reaches_a_runner_unread(attached, admin):
+    rerun = open_rerun(run=attached)
+    approve_rerun(rerun=rerun, actor=admin, reason="Read.")
+    attach_file(manifest_digest=attached.implementation_id, role="solution", file=reference_file("# unread"))
+    assert attached.reruns.get().state == "cancelled"
