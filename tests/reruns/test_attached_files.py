@@ -157,3 +157,9 @@ def test_a_file_that_is_attached_after_approval_never_reaches_a_runner_unread(at
     approve_rerun(rerun=rerun, actor=admin, reason="Read.")
     attach_file(manifest_digest=attached.implementation_id, role="solution", file=reference_file("# unread"))
     assert attached.reruns.get().state == "cancelled"
+
+
+def test_an_open_rerun_does_not_hide_why_it_can_no_longer_run(attached, admin, client):
+    open_rerun(run=attached)
+    take_down_artifact(artifact=Artifact.objects.get(pk=reference_file().digest), actor=admin, reason="Asked.")
+    assert "A moderator has taken down this run&#x27;s reference." in client.get(attached.get_absolute_url()).text
