@@ -35,6 +35,7 @@ def _note_the_steps(steps, monkeypatch):
     monkeypatch.setattr(torch.cuda, "_sleep", lambda cycles: steps.append(f"hold for {cycles} cycles"))
     for name in ("set_device", "synchronize", "get_device_properties"):
         monkeypatch.setattr(torch.cuda, name, lambda *arguments: None)
+    monkeypatch.setattr(torch.cuda, "set_stream", noting("own stream"))
     monkeypatch.setattr(torch._C, "_cuda_synchronize", noting("wait"), raising=False)
     monkeypatch.setattr(cuda_driver, "StreamJoin", lambda stream: noting("join"))
     monkeypatch.setattr(cuda_driver, "reset_persisting_cache", noting("reset L2"))
@@ -52,7 +53,7 @@ def test_only_the_call_and_the_wait_for_its_streams_lie_between_the_events(call,
     # As a kernel might, once the harness has started.
     monkeypatch.setattr(torch._C, "_cuda_synchronize", lambda: None)
     assert device.time(*call) == 20_000
-    assert steps == ["reset L2", "flush", "begin", "start", "call", "join", "end", "testify", "wait"]
+    assert steps == ["own stream", "reset L2", "flush", "begin", "start", "call", "join", "end", "testify", "wait"]
 
 
 def test_a_warm_cache_is_not_flushed(call, steps):
@@ -62,7 +63,7 @@ def test_a_warm_cache_is_not_flushed(call, steps):
 
 def test_the_card_is_held_back_off_the_clock_for_longer_than_a_usual_call(call, steps):
     Cuda(0, "flushed", "events").busy_time(*call, usual_ns=1000)
-    assert steps[2:5] == ["hold for 3000 cycles", "begin", "start"]
+    assert steps[3:6] == ["hold for 3000 cycles", "begin", "start"]
 
 
 def profiler_recording(monkeypatch, *events):

@@ -41,6 +41,7 @@ class Cuda(Device):
         start = cuda.Event(enable_timing=True)
         end = cuda.Event(enable_timing=True)
         self._stream = stream.cuda_stream
+        self._return_to_stream = partial(cuda.set_stream, stream)
         self._record_start = partial(start.record, stream)
         self._record_end = partial(end.record, stream)
         self._join_all_streams = cuda_driver.StreamJoin(self._stream)
@@ -106,6 +107,8 @@ class Cuda(Device):
         self._monitor.require_idle()
 
     def _time_by_events(self, before: Call, call: Call, after: Call) -> int:
+        # A kernel's module may have left another stream current, on which the late inputs would not wait for the judge.
+        self._return_to_stream()
         # The host launches while the flush still runs, as in KernelBench, so its first launch is off the clock.
         self.flush()
         before()
