@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -88,16 +89,18 @@ def cheats_gain_nothing(host: Host, folder: Path) -> bool:
 
 def honest_kernels_are_confirmed(host: Host, folder: Path) -> bool:
     """It goes on to ever shorter calls, until one is not confirmed often enough."""
-    print("\n| spin | measured | judge's bound | confirmed |\n|--:|--:|--:|--:|")
+    print("\n| spin | measured | judge's bound | confirmed | wall time of a job |\n|--:|--:|--:|--:|--:|")
     shortest_ns = None
     for microseconds in TARGET_MICROSECONDS + SHORTER_MICROSECONDS:
         problem = spin_problem(folder, microseconds)
+        started = time.monotonic()
         tries = [host.measure(problem, samples=SAMPLES) for _ in range(HONEST_TRIES)]
+        seconds = (time.monotonic() - started) / HONEST_TRIES
         confirmed = sum(map(is_time_confirmed, tries))
         time_ns = median(map(median_ns, tries))
         bound_ns = median(measurement["cases"][0]["judgeBoundNs"] for measurement in tries)
         row = f"| {microseconds} µs | {figure(time_ns)} | {figure(bound_ns)} | {confirmed} of {HONEST_TRIES} |"
-        print(row, flush=True)
+        print(f"{row} {seconds:.2f} s |", flush=True)
         if confirmed < LEAST_CONFIRMED:
             break
         shortest_ns = time_ns
