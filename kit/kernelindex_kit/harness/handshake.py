@@ -45,7 +45,7 @@ def room_for_places(kinds: Sequence[OutputKind]) -> slice:
 
 
 def room_for_values(kinds: Sequence[OutputKind]) -> slice:
-    start = room_for_places(kinds).stop
+    start: int = room_for_places(kinds).stop
     return slice(start, start + ROOM_BYTES * len(kinds))
 
 

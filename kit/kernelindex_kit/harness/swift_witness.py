@@ -72,8 +72,8 @@ class SwiftWitness:
     ) -> tuple[int, Any]:
         words = words_of(memory)
         mailbox = memoryview(memory)
-        late_places = self._late_places.numpy().data
-        late_values = mailbox[LATE_VALUES][: late_places.nbytes].cast(late_places.format)
+        late_places = self._late_places.numpy().view(_FORMATS[self._late_places.itemsize]).data
+        late_values = mailbox[LATE_VALUES][: late_places.nbytes].cast(_FORMATS[late_places.itemsize])
         size = self._dtype.itemsize
         places = mailbox[room_for_places([self._kind])].cast("q")
         values = mailbox[room_for_values([self._kind])].cast(_FORMATS[size])[: self._count]
