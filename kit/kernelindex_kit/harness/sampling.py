@@ -17,6 +17,8 @@ RETAKEN = "calls taken again"
 
 _CHECK_ONE_IN = 10
 _MOST_TRIES_PER_SAMPLE = 3
+# A quiet machine disturbs fewer calls than this.
+_MOST_RETAKEN_SHARE = 0.15
 _USUAL_REFERENCE_SAMPLES = 25
 # When its mean is this far above its least, few of the reference's calls are undisturbed, and it needs more of them.
 _SCATTERED = 1.25
@@ -72,12 +74,10 @@ class Sampler:
             dropped += unsettled
         self._counts[FURTHER_WARM_UPS] += dropped
 
-        # Calls that were taken again count here, or a kernel could have its slow ones struck out.
-        elapsed_ns = [elapsed for sample in samples for elapsed in sample.tries_ns]
         return Times(
             samples_ns=[sample.time_ns for sample in samples],
             raised_samples=sum(sample.is_raised for sample in samples),
-            judge_bound_ns=round(median(elapsed_ns)),
+            judge_bound_ns=_judges_bound_ns(samples),
             reference_ns=self._reference_ns,
         )
 
@@ -118,3 +118,12 @@ class Sampler:
         needed = self._wanted if fmean(self._reference_ns) > _SCATTERED * least_ns else _USUAL_REFERENCE_SAMPLES
         turns = min(needed, max(_REFERENCE_BUDGET_NS / least_ns, _FEWEST_REFERENCE_SAMPLES))
         self._next_reference_turn += self._wanted / turns
+
+
+def _judges_bound_ns(samples: list[_Sample]) -> int:
+    """Calls that were taken again count here, or a kernel could have its slow ones struck out by misreporting them."""
+    tries_ns = [time_ns for sample in samples for time_ns in sample.tries_ns]
+    retaken_share = 1 - len(samples) / len(tries_ns)
+    if retaken_share > _MOST_RETAKEN_SHARE:
+        return round(max(median(tries_ns), fmean(tries_ns)))
+    return round(median(tries_ns))

@@ -56,7 +56,7 @@ class Case(TypedDict):
     # Axes and numeric constants under the code's own names, and each plain number passed as `input_<position>`.
     values: dict[Text200, Number]
     samplesNs: Annotated[list[Count], Field(max_length=MOST_SAMPLES)]
-    # The median time of a call by the judge's own clock, with nothing taken off. The kernel took no longer than this.
+    # The usual time of a call by the judge's own clock, with nothing taken off. The kernel took no longer than this.
     judgeBoundNs: NotRequired[Count]
     # How many of the samples are the judge's own times, because it did not believe what the kernel's process reported.
     raisedSamples: NotRequired[Size]

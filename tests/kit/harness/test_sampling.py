@@ -46,15 +46,19 @@ def test_a_reference_whose_times_scatter_gets_a_turn_after_every_call():
 
 
 def test_a_disturbed_call_is_taken_again():
-    kernel = Scripted((100, 104), (100, 104), (100, 3000), wanted=10)
+    kernel = Scripted(*[(100, 104)] * 9, (100, 3000), wanted=10)
     assert kernel.times.samples_ns == [100_000] * 10
     assert kernel.times.judge_bound_ns == 104_000
-    assert kernel.counts[RETAKEN] == 4
+    assert kernel.counts[RETAKEN] == 1
 
 
 def test_calls_that_were_taken_again_still_count_towards_the_judges_bound():
     kernel = Scripted((1, 900), (1, 900), (100, 104), wanted=10)
     assert kernel.times.judge_bound_ns == 900_000
+
+
+def test_a_kernel_cannot_hide_a_third_of_its_calls_behind_a_true_median():
+    assert Scripted((1, 1004), (100, 104), (100, 104), wanted=10).times.judge_bound_ns == 404_000
 
 
 def test_a_kernel_that_always_lies_gets_the_judges_times():
