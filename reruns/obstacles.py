@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from kernelindex_kit.policy.hardware import card_of
+from kernelindex_kit.policy.hardware import CPU_VENDOR, card_of
 from kernelindex_kit.policy.rerunnable import reasons_never_rerun
 from kernelindex_kit.policy.runnable import Obstacle, ObstacleKind, obstacles_to_running
 from kernelindex_kit.policy.verdict import claimed_time, why_unmatchable
@@ -43,7 +43,10 @@ def obstacles_to_matching(run: Run) -> list[Obstacle]:
     obstacles = []
     if reason := why_unmatchable(hardware):
         obstacles.append(Obstacle(ObstacleKind.LOOSE_CARD, reason))
-    if vendor := _UNDRIVEN_VENDORS.get(card_of(hardware).vendor):
+    card = card_of(hardware)
+    # A file that gives only a name can give a CPU's, which AMD makes too.
+    is_cpu = card.slug.startswith(f"{CPU_VENDOR}-")
+    if not is_cpu and (vendor := _UNDRIVEN_VENDORS.get(card.vendor)):
         reason = f"It was measured on an {vendor} card, and the harness drives only NVIDIA's."
         obstacles.append(Obstacle(ObstacleKind.VENDOR, reason))
     return obstacles

@@ -22,10 +22,13 @@ RUNNER = """
 import argparse, logging, sys
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from kernelindex_kit.runner.index import Index
+from kernelindex_kit.runner.listening import listen
 from kernelindex_kit.runner.worker import Worker
 logging.basicConfig()
 logging.getLogger("kernelindex_kit.runner").setLevel(logging.INFO)
-Worker(Index(sys.argv[1], Ed25519PrivateKey.generate()), argparse.Namespace(broker=sys.argv[2])).serve("cpu")
+index = Index(sys.argv[1], Ed25519PrivateKey.generate())
+worker = Worker(index, argparse.Namespace(), card=None, may_unconfine=False)
+listen(worker, broker=sys.argv[2], hardware="cpu")
 """
 WAITING_MAIL = """
 Mail.objects.create(address="ada@example.org", subject="Still working", body="")

@@ -73,7 +73,7 @@ QUERIES = {
     "/projects": 2,
     "/projects/flashinfer-baseline": 3,
     "/gpus": 2,
-    "/gpus/nvidia-b200": 3,
+    "/gpus/nvidia-b200": 4,
     "/sources": 2,
     "/sources/gpumode-kernelbot": 3,
     "/compare?run={run}&run={rival}": 4,

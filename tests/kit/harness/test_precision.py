@@ -23,7 +23,7 @@ def check_convolution_in(dtype):
         candidate = SimpleNamespace(
             outputs=lambda call, like: [output], changed=lambda call: set(), calls_since_build=1
         )
-        Checker(reference, {}, {"checkedCalls": 0}, is_reference=False).check(candidate, Call([x], 0, 1, 1, 0, ""))
+        Checker(reference, {}, {"checkedCalls": 0}, is_reference=False).check(candidate, Call([x], 0, 1, None))
 
 
 def test_a_convolution_may_round_as_tf32_does_only_where_cudnn_could(monkeypatch):
