@@ -57,6 +57,7 @@ def _commands(site: Site, export: Path, report: Report) -> None:
     report.row("`ingest`", site.command("ingest", export).seconds, "s", target=15)
     report.row("`export`", site.command("export", site.index.folder / "export.jsonl.zst").seconds, "s")
     report.row("`audit`", site.command("audit").seconds, "s")
+    report.row("`coverage`", site.command("coverage").seconds, "s")
 
 
 def _first_visits(site: Site, report: Report) -> None:

@@ -56,6 +56,8 @@ class Site:
         return CommandCost(seconds=time.perf_counter() - started, peak_megabytes=usage.ru_maxrss / 1024)
 
     def serve(self, *options: str) -> None:
+        # Otherwise the worker would count what can be rerun beside the first pages.
+        self.command("coverage")
         if self.postgres:
             # Otherwise the vacuum and the checkpoint that follow a load would run beside the first pages.
             with psycopg.connect(self.index.env["DATABASE_URL"], autocommit=True) as database:
