@@ -3,9 +3,10 @@
 `audit` derives published figures again from stored samples, so the same samples must always give the same ones.
 """
 
+import math
 import random
 from collections.abc import Sequence
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 from kernelindex_kit.policy.statistics import percentile
@@ -13,7 +14,7 @@ from kernelindex_kit.records.kinds.run import BenchmarkRun, Figure
 from kernelindex_kit.records.measurement import Measurement, is_timed
 
 SPEEDUP_METRIC = "speedup_over_reference"
-_STATISTICS = ("p10", "confidence95_low", "confidence95_high")
+_STATISTICS = ("fastest_tenth", "confidence95_low", "confidence95_high")
 # Other work on the host only ever adds to a time, so the fast calls are the ones that say most about a kernel.
 _UNDISTURBED_SHARE = 0.1
 _RESAMPLES = 200
@@ -72,7 +73,8 @@ def _ratio(cases: Sequence[SamplePair]) -> float:
 
 
 def _undisturbed(samples_ns: Sequence[int]) -> float:
-    return percentile(samples_ns, _UNDISTURBED_SHARE)
+    count = math.ceil(_UNDISTURBED_SHARE * len(samples_ns))
+    return fmean(sorted(samples_ns)[:count])
 
 
 def _resample(case: SamplePair, draw: random.Random) -> SamplePair:

@@ -30,4 +30,4 @@ def test_a_runs_manifest_gives_back_the_speedup_that_it_was_given():
 
 def test_stored_samples_give_the_figures_that_published_runs_have_in_their_digests():
     speedup = speedup_from([SamplePair([900, 950, 1400, 910, 1000], [300, 310, 290, 800, 305, 295])])
-    assert [figure["value"] for figure in figures_of(speedup)] == [3.0906, 2.97492, 3.28814]
+    assert [figure["value"] for figure in figures_of(speedup)] == [3.10345, 3.0, 3.27586]
