@@ -85,6 +85,7 @@ def test_a_checkout_names_its_tasks_and_says_why_some_cannot_be_run(tmp_path):
     assert count.startswith("GPU MODE tasks read: 3.")
 
 
+@pytest.mark.git
 def test_a_clone_gives_the_licence_and_the_commit_and_a_changed_task_is_no_reference(tmp_path):
     folder = write_task(tmp_path)
     (tmp_path / "LICENSE").write_text("June 9 Researcher Reciprocity License\nVersion 1.0")
