@@ -51,7 +51,8 @@ def room_for_values(kinds: Sequence[OutputKind]) -> slice:
 
 def mailbox_bytes(kinds: Sequence[OutputKind]) -> int:
     """Whole pages, as a GPU's driver needs."""
-    return (room_for_values(kinds).stop // mmap.PAGESIZE + 1) * mmap.PAGESIZE
+    used: int = room_for_values(kinds).stop
+    return (used // mmap.PAGESIZE + 1) * mmap.PAGESIZE
 
 
 def stride_of_places(elements: int) -> int:
